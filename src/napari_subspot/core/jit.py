@@ -1,0 +1,31 @@
+"""How every kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Enough licence to vectorise sums, without the promise that no value is infinite or NaN.
+_SHARED: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+_HELPER = _SHARED | {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Serial, cached on disk and free of the GIL, so that threads can share the work."""
+    return cast("Function", numba.njit(function, nogil=True, cache=True, **_SHARED))
+
+
+def helper(function: Function) -> Function:
+    """A piece of a kernel that allocates nothing.
+
+    Leaving out reference counts keeps calls cheap, and leaving out the entry points for Python and C
+    shortens the first compilation. So only kernels can call it.
+    """
+    return cast("Function", numba.njit(function, **_HELPER))
+
+
+def lanewise(function: Function) -> Function:
+    """A helper on scalars that is always inlined: one call left in a loop keeps it from vectorising."""
+    return cast("Function", numba.njit(function, forceinline=True, **_HELPER))

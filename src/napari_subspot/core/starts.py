@@ -1,0 +1,68 @@
+"""Starting labels. scikit-learn's versions take longer to import and run than a slider may wait."""
+
+import numpy as np
+
+# A start is only a rough guess, so a large section is fitted on a sample.
+_SAMPLE = 5000
+
+
+def start_labels(features: np.ndarray, q: int, kind: str, rng: np.random.Generator) -> np.ndarray:
+    """Labels from k-means, or from a Gaussian mixture with one covariance (mclust's EEE) that it starts."""
+    sample = features if len(features) <= _SAMPLE else features[rng.choice(len(features), _SAMPLE, replace=False)]
+    columns = np.ascontiguousarray(sample.T, np.float32)
+    slopes, offsets = _kmeans(columns, q, rng)
+    if kind == "mixture":
+        slopes, offsets = _mixture(columns, slopes, offsets)
+    return (features @ slopes.T + offsets).argmax(axis=1)
+
+
+def _kmeans(columns: np.ndarray, q: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Both fits return the slopes and offsets of linear scores, whose largest gives the label."""
+    n = columns.shape[1]
+    lengths = (columns**2).sum(axis=0)
+    seeds, gap = [], np.full(n, np.inf, np.float32)
+    candidates = rng.integers(n, size=1)
+    for _ in range(q):
+        # Greedy k-means++: of a few draws weighted by squared distance, keep the one that helps most.
+        gaps = np.clip(lengths - 2 * columns[:, candidates].T @ columns + lengths[candidates, None], 0, gap)
+        best = gaps.sum(axis=1).argmin()
+        seeds.append(candidates[best])
+        gap = gaps[best]
+        running = np.cumsum(gap, dtype=float)
+        candidates = np.searchsorted(running, rng.random(4) * running[-1]).clip(max=n - 1)
+    means = columns[:, seeds].T
+    for _ in range(15):
+        scores = means @ columns - (means**2).sum(axis=1, keepdims=True) / 2
+        members = (scores == scores.max(axis=0)).astype(np.float32)
+        sizes = members.sum(axis=1, keepdims=True)
+        means = np.where(sizes > 0, members @ columns.T / np.maximum(sizes, 1), means)
+    return means, -(means**2).sum(axis=1) / 2
+
+
+def _mixture(columns: np.ndarray, slopes: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    d, n = columns.shape
+    moment = columns.astype(float) @ columns.T / n
+    moment += 1e-5 * np.trace(moment) / d * np.eye(d)
+    scores = slopes @ columns + offsets[:, None]
+    shares = (scores == scores.max(axis=0)).astype(np.float32)
+    for _ in range(40):
+        shares /= shares.sum(axis=0)
+        sizes = shares.sum(axis=1, dtype=float) + 1e-6
+        means = shares @ columns.T / sizes[:, None]
+        slopes = np.linalg.solve(moment - means.T * (sizes / n) @ means, means.T).T
+        offsets = np.log(sizes) - (slopes * means).sum(axis=1) / 2
+        scores = slopes.astype(np.float32) @ columns + offsets.astype(np.float32)[:, None]
+        shares = np.exp(np.maximum(scores - scores.max(axis=0), -40))
+    return slopes, offsets
+
+
+def split_worst(features: np.ndarray, labels: np.ndarray, vacant: int) -> np.ndarray:
+    """Give `vacant` one half of the cluster with the most scatter, cut across its longest axis."""
+    used = np.unique(labels)
+    worst = used[np.argmax([features[labels == k].var(axis=0).sum() * (labels == k).sum() for k in used])]
+    members = np.flatnonzero(labels == worst)
+    centred = features[members] - features[members].mean(axis=0)
+    along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    labels = labels.copy()
+    labels[members[along > np.median(along)]] = vacant
+    return labels

@@ -1,0 +1,46 @@
+"""Whole Gibbs sweeps of the spot model."""
+
+import numpy as np
+
+from .component_update import draw_means, draw_precisions
+from .jit import helper, kernel
+from .model import Components, Model, Sums, Tally, Units
+from .unit_update import add_tile, update_tile, whiten_components
+from .variates import derive
+
+
+@helper
+def _clear(array: np.ndarray) -> None:
+    for i in range(array.size):
+        array.flat[i] = 0
+
+
+@kernel
+def run_sweeps(
+    seed: np.uint64,
+    done: int,
+    model: Model,
+    units: Units,
+    components: Components,
+    sums: Sums,
+    tally: Tally,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    fits: np.ndarray,
+) -> None:
+    """Run the `len(fits)` sweeps that follow sweep `done`, and put their pseudo-log-likelihoods in `fits`."""
+    matrices, centres, lanes = scratch
+    for sweep in range(len(fits)):
+        key = derive(seed, done + sweep)
+        _clear(sums.size)
+        _clear(sums.weight)
+        _clear(sums.first)
+        _clear(sums.second)
+        for tile in range(len(units.features)):
+            add_tile(tile, units, sums, lanes)
+        draw_means(derive(key, 0), model, sums, components, matrices)
+        draw_precisions(derive(key, 1), model, sums, components, matrices)
+        whiten_components(components, centres)
+        fits[sweep] = 0
+        for tile in range(len(units.features)):
+            tile_key = derive(key, 2 + tile)
+            fits[sweep] += update_tile(tile_key, tile, model, units, components.roots, centres, tally, lanes)

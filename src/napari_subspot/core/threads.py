@@ -1,0 +1,64 @@
+"""All parallel work: one thread pool over independent pieces.
+
+numba's own parallel layer can abort a process that napari shares, so kernels are serial.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TypeVar
+
+import scipy.linalg  # noqa: F401  (loads scipy's BLAS, so that the controller finds it)
+from threadpoolctl import ThreadpoolController
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+_lock = threading.Lock()
+_blas_limit = ExitStack()
+_users = 0
+
+
+def n_threads() -> int:
+    """SUBSPOT_THREADS, or else the cores that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, int(os.environ.get("SUBSPOT_THREADS") or cores or 1))
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """One BLAS thread: more would fight the pool for cores, and change the order of sums.
+
+    The limit is the whole process's, so it is lifted when the last overlapping user leaves.
+    """
+    global _users
+    with _lock:
+        if _users == 0:
+            _blas_limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if _users == 0:
+                _blas_limit.close()
+
+
+def parallel_map(function: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[Result]:
+    """`function` of each piece, in order. No thread outlives the call."""
+    pieces = list(pieces)
+    workers = min(n_threads(), len(pieces))
+    with serial_blas():
+        if workers <= 1:
+            return [function(piece) for piece in pieces]
+        with ThreadPoolExecutor(workers, thread_name_prefix="subspot") as pool:
+            return list(pool.map(function, pieces))

@@ -1,0 +1,1 @@
+"""What the tools take from an AnnData, and how they record their results in it."""

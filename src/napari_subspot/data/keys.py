@@ -1,0 +1,21 @@
+"""The names under which results are stored."""
+
+SPATIAL = "spatial"
+LIBRARY = "library_id"
+IN_TISSUE = "in_tissue"
+ARRAY_INDEX = ["array_row", "array_col"]
+
+REDUCED = "X_reduced"
+CLUSTER = "spatial_cluster"
+
+
+def weight(key: str) -> str:
+    return f"{key}_weight"
+
+
+def confidence(key: str) -> str:
+    return f"{key}_confidence"
+
+
+def colours(key: str) -> str:
+    return f"{key}_colors"

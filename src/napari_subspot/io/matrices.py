@@ -1,0 +1,69 @@
+"""10x Genomics' feature-barcode matrices, as HDF5 or as three Matrix Market files."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from anndata.utils import make_index_unique
+from scipy import sparse
+from scipy.io import mmread
+
+from .files import UnreadableError, open_binary, plain_name, read_text, reading
+
+
+def read_matrix(path: Path) -> AnnData:
+    """`path` is an .h5 file, or a matrix.mtx with its barcodes and features beside it."""
+    with reading(path, "a feature-barcode matrix"):
+        counts, barcodes, features = _read_h5(path) if path.suffix.lower() == ".h5" else _read_market(path)
+        counts.check_format(full_check=True)
+    if counts.shape != (len(barcodes), len(features)):
+        raise UnreadableError(
+            f"{path} has {counts.shape[0]} barcodes and {counts.shape[1]} features, but its lists name "
+            f"{len(barcodes)} and {len(features)}. One of them may be cut short."
+        )
+    features.index = make_index_unique(pd.Index(features.pop("name").to_numpy()))
+    counts.sum_duplicates()
+    return AnnData(counts, obs=pd.DataFrame(index=barcodes), var=features)
+
+
+def _read_h5(path: Path) -> tuple[sparse.csr_matrix, np.ndarray, pd.DataFrame]:
+    with h5py.File(path) as file:
+        if "matrix" in file:
+            group = file["matrix"]
+            columns = {"name": "name", "gene_ids": "id", "feature_types": "feature_type", "genome": "genome"}
+            listed = group["features"]
+        elif len(file) == 1:
+            # Cell Ranger 2 names the group after the genome.
+            listed = group = next(iter(file.values()))
+            columns = {"name": "gene_names", "gene_ids": "genes"}
+        else:
+            raise UnreadableError(f"{path} has no 'matrix' group; its groups are {list(file)}.")
+        features = pd.DataFrame({ours: _text(listed[name]) for ours, name in columns.items() if name in listed})
+        # Stored by columns of barcodes, which are the rows of the transpose.
+        arrays = group["data"].astype(np.float32)[:], group["indices"].astype(np.int32)[:], group["indptr"][:]
+        return sparse.csr_matrix(arrays, tuple(group["shape"][:][::-1])), _text(group["barcodes"]), features
+
+
+def _text(dataset: h5py.Dataset) -> np.ndarray:
+    return np.array([value.decode() for value in dataset[:].tolist()], object)
+
+
+def _read_market(path: Path) -> tuple[sparse.csr_matrix, np.ndarray, pd.DataFrame]:
+    with open_binary(path) as file:
+        counts = sparse.csr_matrix(mmread(file).T, dtype=np.float32)
+    barcodes = _companion(path, "barcodes.tsv")[0].to_numpy()
+    listed = _companion(path, "features.tsv", "genes.tsv")
+    features = pd.DataFrame({"name": listed[min(1, listed.shape[1] - 1)], "gene_ids": listed[0]})
+    if listed.shape[1] > 2:
+        features["feature_types"] = listed[2]
+    return counts, barcodes, features
+
+
+def _companion(matrix: Path, *endings: str) -> pd.DataFrame:
+    prefix = plain_name(matrix).removesuffix("matrix.mtx")
+    for path in sorted(matrix.parent.iterdir()):
+        if plain_name(path) in [prefix + ending for ending in endings]:
+            return pd.DataFrame([line.split("\t") for line in read_text(path).splitlines() if line.strip()])
+    raise UnreadableError(f"{matrix} needs a {matrix.name[: len(prefix)]}{endings[0]} beside it.")

@@ -1,0 +1,45 @@
+"""Space Ranger's table of spot positions."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from .files import UnreadableError, reading
+from .tables import column_name, is_number, numbers, read_cells
+
+COLUMNS = ["barcode", "in_tissue", "array_row", "array_col", "pxl_row_in_fullres", "pxl_col_in_fullres"]
+_FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+
+
+def read_positions(path: Path) -> pd.DataFrame:
+    """The five columns after `barcode`, indexed by it."""
+    if path.suffix.lower() == ".parquet":
+        with reading(path, "a table of positions"):
+            table = pd.read_parquet(path, columns=COLUMNS).set_index("barcode")
+    else:
+        cells = _named(read_cells(path), path)
+        cells["in_tissue"] = cells["in_tissue"].str.lower().replace(_FLAGS)
+        columns = {name: numbers(cells[name], path, name) for name in COLUMNS[1:]}
+        table = pd.DataFrame(columns, index=cells["barcode"].to_numpy())
+    if not table.index.is_unique:
+        table = table[~table.reset_index().duplicated().to_numpy()]
+    if not table.index.is_unique:
+        raise UnreadableError(f"{path} gives {table.index[table.index.duplicated()][0]!r} two different positions.")
+    whole = [name for name in COLUMNS[1:4] if not (table[name] % 1).any()]
+    return table.astype(dict.fromkeys(whole, np.int64)).rename_axis(None)
+
+
+def _named(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Either file name comes with or without a header, so the first row itself must tell."""
+    for row in range(min(len(cells), 10)):
+        names = [column_name(cell) for cell in cells.iloc[row]]
+        if set(COLUMNS[1:]) <= set(names):
+            if "barcode" not in names:
+                names[0] = "barcode"
+            body = cells.iloc[row + 1 :].set_axis(names, axis=1)
+            return body.loc[body["array_row"].str.lower() != "array_row", COLUMNS].copy()
+    if cells.shape[1] != len(COLUMNS):
+        raise UnreadableError(f"{path} has {cells.shape[1]} columns, but should have {', '.join(COLUMNS)}.")
+    has_header = not any(map(is_number, cells.iloc[0, 2:]))
+    return cells.iloc[int(has_header) :].set_axis(COLUMNS, axis=1).copy()

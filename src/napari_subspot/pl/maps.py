@@ -1,0 +1,114 @@
+"""A map is one value for each unit, and how to colour it. Figures and the viewer draw the same ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib import colormaps
+from matplotlib.colors import LogNorm, Normalize, to_rgba_array
+from matplotlib.ticker import MaxNLocator
+
+from ..data import keys
+from ..data.clusters import categorical
+from ..data.colours import colours_of
+
+_MOST_CATEGORIES = 254
+
+
+@dataclass(frozen=True)
+class Categories:
+    title: str
+    codes: np.ndarray
+    """-1 for none."""
+    names: Sequence[str]
+    colours: Sequence[str]
+
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+
+    def rgba(self) -> np.ndarray:
+        return to_rgba_array([*self.colours, "none"])[self.codes]
+
+    def describe(self, row: int) -> str:
+        return self.names[self.codes[row]] if self.codes[row] >= 0 else "none"
+
+
+@dataclass(frozen=True)
+class Values:
+    title: str
+    values: np.ndarray
+    """NaN for none."""
+    limits: tuple[float, float]
+    unit: str = ""
+    colormap: str = "viridis"
+    log: bool = False
+
+    @property
+    def norm(self) -> Normalize:
+        return LogNorm(*self.limits, clip=True) if self.log else Normalize(*self.limits, clip=True)
+
+    def ticks(self) -> np.ndarray:
+        low, high = self.limits
+        ticks = np.geomspace(low, high, 5) if self.log else np.asarray(MaxNLocator(5).tick_values(low, high))
+        return ticks[(ticks >= low - 1e-9) & (ticks <= high + 1e-9)]
+
+    def colours_at(self, values: np.ndarray) -> np.ndarray:
+        return colormaps[self.colormap](self.norm(values))
+
+    def rgba(self) -> np.ndarray:
+        known = np.isfinite(self.values)
+        return self.colours_at(np.where(known, self.values, self.limits[0])) * known[:, None]
+
+    def describe(self, row: int) -> str:
+        value = self.values[row]
+        return "none" if np.isnan(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+
+
+Map = Categories | Values
+
+
+def weight_map(weights: np.ndarray) -> Values:
+    return Values("Outlier weight", weights, (0.25, 4), "weight (below 1: unlike its cluster)", "RdBu", log=True)
+
+
+def confidence_map(confidence: np.ndarray) -> Values:
+    return Values("Confidence", confidence, (0, 1), "share of draws with this label", "viridis")
+
+
+def value_map(title: str, values: np.ndarray, unit: str = "", colormap: str = "viridis") -> Values:
+    return Values(title, values, limits_of(values), unit, colormap)
+
+
+def limits_of(*values: np.ndarray) -> tuple[float, float]:
+    """From the least value to the 99.5th percentile, so that a few extreme units do not flatten the rest."""
+    known = [array[np.isfinite(array)] for array in values if np.isfinite(array).any()]
+    if not known:
+        return 0.0, 1.0
+    low, top = min(array.min() for array in known), max(array.max() for array in known)
+    high = max(np.quantile(array, 0.995) for array in known)
+    return float(low), float(high if high > low else top if top > low else low + 1)
+
+
+def column_map(adata: AnnData, key: str) -> Map:
+    """A column of `obs`."""
+    column = adata.obs[key]
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        values = column.to_numpy(float, na_value=np.nan)
+        stem = key.rpartition("_")[0]
+        if stem in adata.obs and key == keys.weight(stem):
+            return weight_map(values)
+        if stem in adata.obs and key == keys.confidence(stem):
+            return confidence_map(values)
+        return value_map(key, values)
+    labels = categorical(column)
+    if len(labels.categories) > _MOST_CATEGORIES:
+        raise ValueError(f"{key!r} has {len(labels.categories)} categories; a map can show {_MOST_CATEGORIES}.")
+    names = [str(name) for name in labels.categories]
+    title = "Clusters" if key == keys.CLUSTER else key
+    return Categories(title, labels.codes.astype(np.int16), names, colours_of(adata, key, len(names)))
+
+
+def gene_map(title: str, values: np.ndarray) -> Values:
+    return Values(title, values, (0, limits_of(values)[1]), "log(1 + counts at median depth)", "viridis")

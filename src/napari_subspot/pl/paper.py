@@ -1,0 +1,50 @@
+"""What all our figures share: their type, their text that stays text, and saving."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+FONT_SIZE = 8
+MM = 1 / 25.4
+
+_STYLE: dict[Any, Any] = {
+    "font.size": FONT_SIZE,
+    "axes.titlesize": FONT_SIZE + 1,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    # A cluster called $x$ is not a formula.
+    "text.parse_math": False,
+    # Text that a drawing program can edit.
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    with mpl.rc_context(_STYLE):
+        yield
+
+
+class PaperFigure(Figure):
+    """Keeps our style when it is saved, since ticks and fonts are settled only then."""
+
+    def savefig(self, *args: Any, dpi: Any = 300, **options: Any) -> None:
+        with style():
+            super().savefig(*args, dpi=dpi, **options)
+
+    def _repr_png_(self) -> bytes:
+        from io import BytesIO
+
+        self.savefig(buffer := BytesIO(), format="png", dpi=150)
+        return buffer.getvalue()
+
+
+def new_figure(width_mm: float, height_mm: float) -> PaperFigure:
+    """Unknown to pyplot, so that it needs no display, is safe on any thread and is freed when dropped."""
+    return PaperFigure((width_mm * MM, height_mm * MM), layout="compressed", facecolor="white")

@@ -1,0 +1,85 @@
+"""Features for clustering."""
+
+import numpy as np
+from anndata import AnnData
+
+from ..core.features import Reduction, published_components
+from ..core.steps import Steps
+from ..data import keys, records
+from ..data.counts import find_counts
+from ..data.representations import spread
+from ..data.sections import analysed_rows
+from ..parameters import N_COMPS, N_GENES, REDUCE_METHOD
+from ..runs import Run, execute
+
+
+def reduce(
+    adata: AnnData,
+    *,
+    method: str = REDUCE_METHOD.default,
+    n_comps: int = N_COMPS.default,
+    n_genes: int = N_GENES.default,
+    layer: str | None = None,
+    key_added: str = keys.REDUCED,
+) -> None:
+    """Reduce the counts to a few unsmoothed components.
+
+    `method="pca"` is BayesSpace's recipe: log-normalise, keep the `n_genes` most variable genes, and take
+    `n_comps` principal components (fewer if the data has fewer spots or genes).
+
+    Writes `obsm[key_added]` (NaN off tissue), the loadings in `varm[key_added]`, and `uns[key_added]`.
+    """
+    execute(prepare(adata, method=method, n_comps=n_comps, n_genes=n_genes, layer=layer, key_added=key_added))
+
+
+def prepare(
+    adata: AnnData,
+    *,
+    method: str = REDUCE_METHOD.default,
+    n_comps: int = N_COMPS.default,
+    n_genes: int = N_GENES.default,
+    layer: str | None = None,
+    key_added: str = keys.REDUCED,
+) -> Run[None]:
+    params = {
+        "method": REDUCE_METHOD.check(method),
+        "n_comps": (n_comps := N_COMPS.check(n_comps)),
+        "n_genes": (n_genes := N_GENES.check(n_genes)),
+        "layer": layer,
+    }
+    records.claim(adata, key_added, adata.obsm, adata.varm)
+    counts, rows = find_counts(adata, layer), analysed_rows(adata)
+    if len(rows) < 3:
+        raise ValueError(f"{len(rows)} spots are too few to reduce.")
+    if layer is not None:
+        records.require_fresh(adata, layer)
+    inputs = records.runs_of(adata, [layer])
+
+    def steps() -> Steps[Reduction]:
+        return (yield from published_components(counts.csr(rows, genes_only=True), n_genes, n_comps))
+
+    def commit(found: Reduction) -> None:
+        scores = found.scores.astype(np.float32)
+        genes = np.flatnonzero(counts.is_gene)[found.genes]
+        adata.obsm[key_added] = spread(scores, rows, adata.n_obs)
+        adata.varm[key_added] = spread(found.loadings.astype(np.float32), genes, adata.n_vars, 0)
+        run = records.fingerprint(scores)
+        records.store(adata, key_added, "pp.reduce", params, run, inputs, variance=found.variances)
+
+    return Run("Features", steps(), commit)
+
+
+def default_features(adata: AnnData) -> str:
+    """Where a tool that was given no `use_rep` looks, stepping aside if the usual key is the user's own."""
+    key = keys.REDUCED
+    while records.is_foreign(adata, key, adata.obsm, adata.varm):
+        key += "_subspot"
+    return key
+
+
+def ensure_features(adata: AnnData) -> str:
+    """Reduce if that has not been done, and return the key."""
+    key = default_features(adata)
+    if key not in adata.obsm:
+        reduce(adata, key_added=key)
+    return key

@@ -1,0 +1,5 @@
+"""Tools."""
+
+from ._cluster import cluster
+
+__all__ = ["cluster"]
