@@ -22,9 +22,11 @@ class Recipe:
 
 def analyse(path: Path, name: str, out: Path, recipe: Recipe) -> AnnData:
     """Nothing is written until every result is in hand."""
+    if path.exists() and (out / f"{name}.h5ad").exists() and path.samefile(out / f"{name}.h5ad"):
+        raise ValueError(f"The result would replace its input, {path}. Choose another --out.")
     adata = io.read(path)
     tl.cluster(adata, **recipe.cluster)
-    columns = [keys.CLUSTER, keys.weight(keys.CLUSTER), keys.confidence(keys.CLUSTER)]
+    columns = list(keys.FIT_COLUMNS)
     figures = {"clusters": pl.spatial(adata), "diagnostics": pl.spatial(adata, columns[1:])}
 
     io.write(adata, out / f"{name}.h5ad")

@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from .core.steps import Steps, finish
-from .parameters import SEED
+from .parameters.general import SEED
 
 Stored = TypeVar("Stored")
 

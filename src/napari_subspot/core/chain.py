@@ -71,7 +71,7 @@ class Chain:
             total.fill(0)
 
     def _sweep(self, fits: np.ndarray) -> None:
-        run_sweeps(*self._state(), fits)
+        run_sweeps(*self._state(), fits)  # type: ignore[call-arg]
 
     def _state(self) -> tuple:
         return (

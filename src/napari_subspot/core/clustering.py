@@ -9,11 +9,13 @@ import numpy as np
 
 from .chain import Chain
 from .geometry import Graph
+from .jit import is_compiled
 from .labels import by_size, renumber
 from .model import Model
 from .settle import Fit, Schedule, settle
 from .starts import split_worst, start_labels
 from .steps import Progress, Steps, converted
+from .sweeps import run_sweeps
 from .threads import parallel_map, serial_blas
 from .tiling import Tiling
 
@@ -109,6 +111,9 @@ def cluster(
         return _numbered(Fit(chain.labels, weights, np.full(len(weights), np.nan), fits, 0, settled=False))
 
     chains = parallel_map(new_chain, [0])
+    if not is_compiled(run_sweeps):
+        yield Progress("Preparing the sampler (slow only the first time)", 0)
+        chains[0].run(0)
     yield Progress("Choosing starts", 0, glimpse)
     chains += parallel_map(new_chain, range(1, settings.n_chains))
     schedule = replace(_ONE_CHAIN if len(chains) == 1 else _MANY_CHAINS, n_sweeps=settings.n_sweeps)
@@ -122,7 +127,7 @@ def _reseed(features: np.ndarray, chain: Chain) -> bool:
     sizes = np.bincount(labels, minlength=chain.q)
     vacant = np.flatnonzero(sizes < min(_SMALLEST_CLUSTER, len(labels) // (4 * chain.q) + 1))
     for k in vacant:
-        labels = split_worst(features, labels, k)
+        labels = split_worst(features, labels, int(k))
     chain.labels = labels
     return len(vacant) > 0
 

@@ -35,9 +35,7 @@ def draw_means(key: np.uint64, model: Model, sums: Sums, components: Components,
 
 
 @helper
-def draw_precisions(
-    key: np.uint64, model: Model, sums: Sums, components: Components, work: np.ndarray
-) -> None:
+def draw_precisions(key: np.uint64, model: Model, sums: Sums, components: Components, work: np.ndarray) -> None:
     """Λ ~ Wishart(n + α, (β I + Σ w r rᵀ)⁻¹), by Bartlett's decomposition."""
     means, roots = components
     q, d = means.shape

@@ -56,7 +56,7 @@ def variable_genes(mean: np.ndarray, variance: np.ndarray, n_genes: int) -> np.n
     edges = len(x) - np.unique(np.geomspace(20, len(x), 30).astype(int))[::-1][1:] if len(x) > 40 else []
     knots = [[np.median(part) for part in np.split(values, edges) if len(part)] for values in (x, y)]
     # Below the first knot the variance is that of sampling, in proportion to the mean.
-    trend = np.interp(x, *knots) + np.minimum(x - knots[0][0], 0)
+    trend = np.interp(x, knots[0], knots[1]) + np.minimum(x - knots[0][0], 0)
     excess = np.exp(y) - np.exp(trend)
     return np.sort(by_mean[np.argsort(-excess, kind="stable")[:n_genes]])
 

@@ -9,7 +9,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough licence to vectorise sums, without the promise that no value is infinite or NaN.
 _SHARED: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
-_HELPER = _SHARED | {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_HELPER: dict[str, Any] = _SHARED | {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -29,3 +29,7 @@ def helper(function: Function) -> Function:
 def lanewise(function: Function) -> Function:
     """A helper on scalars that is always inlined: one call left in a loop keeps it from vectorising."""
     return cast("Function", numba.njit(function, forceinline=True, **_HELPER))
+
+
+def is_compiled(function: Callable[..., Any]) -> bool:
+    return bool(getattr(function, "signatures", True))

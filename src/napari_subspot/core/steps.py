@@ -36,3 +36,9 @@ def converted(steps: Steps[Any], convert: Callable[[Any], Result]) -> Steps[Resu
         except StopIteration as end:
             return convert(end.value)
         yield Progress(stage, fraction, preview and (lambda make=preview: convert(make())))  # type: ignore[misc]
+
+
+def at_once(work: Callable[[], Result], stage: str = "Working") -> Steps[Result]:
+    """Work that is short enough to be one step."""
+    yield Progress(stage)
+    return work()

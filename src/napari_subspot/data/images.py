@@ -21,7 +21,10 @@ class Image:
 
     def crop(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The pixels between two (row, column) corners, and their affine."""
-        (top, left), (bottom, right) = np.floor(low).clip(0).astype(int), np.ceil(high + 1).clip(0).astype(int)
+        (top, left), (bottom, right) = (
+            np.floor(low).clip(0).astype(int),
+            np.ceil(high + 1).clip(0).astype(int),
+        )
         return self.pixels[top:bottom, left:right], self.affine @ [[1, 0, top], [0, 1, left], [0, 0, 1]]
 
     def covered_share(self, xy: np.ndarray) -> float:

@@ -19,3 +19,6 @@ def confidence(key: str) -> str:
 
 def colours(key: str) -> str:
     return f"{key}_colors"
+
+
+FIT_COLUMNS = (CLUSTER, weight(CLUSTER), confidence(CLUSTER))

@@ -37,7 +37,13 @@ def fingerprint(*arrays: np.ndarray) -> str:
 
 
 def store(
-    adata: AnnData, key: str, tool: str, params: Mapping[str, Any], run: str, inputs: Mapping[str, str], **more: Any
+    adata: AnnData,
+    key: str,
+    tool: str,
+    params: Mapping[str, Any],
+    run: str,
+    inputs: Mapping[str, str],
+    **more: Any,
 ) -> None:
     adata.uns[key] = {
         _MARK: FORMAT,

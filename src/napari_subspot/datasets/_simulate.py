@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from ..core.geometry import Geometry
 from ..core.lattice import positions_of
 from ..data import keys
-from ..parameters import Number
+from ..parameters.kinds import Number
 
 DOMAINS = ("Rim", "Outer", "Band", "Inner", "Core", "Nodule", "Lesion")
 _MARKERS_PER_DOMAIN = 12
@@ -20,7 +20,15 @@ _MARGIN_PITCHES = 2.0
 _DEPTH = np.array([0.7, 1.0, 1.5, 1.0, 0.6, 1.4, 1.2])
 _NUCLEI = np.array([3, 8, 30, 10, 4, 36, 18])
 _STAIN = np.array(
-    [[238, 176, 200], [226, 150, 190], [196, 122, 184], [222, 142, 178], [242, 190, 206], [186, 118, 182], [208, 112, 150]]
+    [
+        [238, 176, 200],
+        [226, 150, 190],
+        [196, 122, 184],
+        [222, 142, 178],
+        [242, 190, 206],
+        [186, 118, 182],
+        [208, 112, 150],
+    ]
 )
 
 
@@ -125,7 +133,7 @@ def _stained_image(size: np.ndarray, scale: float, rng: np.random.Generator) -> 
     domain = _domain_at(np.moveaxis(np.indices(shape)[::-1], 0, -1) / (size * scale))
     tissue = domain >= 0
     stain = ndimage.gaussian_filter(np.where(tissue[..., None], _STAIN[domain], 244.0), (1.5, 1.5, 0))
-    fibres = sum(ndimage.gaussian_filter(rng.normal(size=shape), width) * width for width in (1.2, 4))
+    fibres = np.sum([ndimage.gaussian_filter(rng.normal(size=shape), width) * width for width in (1.2, 4)], axis=0)
     stain = 244 - (244 - stain) * (1 + 0.35 * fibres[..., None])
     seeds = tissue & (rng.random(shape) < _NUCLEI[domain] / (_PITCH_PIXELS * scale) ** 2)
     nuclei = (3.2 * ndimage.gaussian_filter(seeds.astype(float), 0.8)).clip(max=0.9)[..., None]

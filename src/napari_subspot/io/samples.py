@@ -8,9 +8,7 @@ from .files import UnreadableError, plain_name
 
 _MATRIX_NAME = r"(?P<prefix>.*?)[._-]?(?:(?P<kind>raw|filtered)[._-]?)?"
 _BC_MATRIX = r"(?:feature|gene)_bc_matri(?:x|ces)"
-_MATRIX_FILE = re.compile(
-    rf"{_MATRIX_NAME}(?:{_BC_MATRIX}(?:_h5)?[._-]?)?(?:\.h5|matrix\.mtx(?:\.gz)?)", re.IGNORECASE
-)
+_MATRIX_FILE = re.compile(rf"{_MATRIX_NAME}(?:{_BC_MATRIX}(?:_h5)?[._-]?)?(?:\.h5|matrix\.mtx(?:\.gz)?)", re.IGNORECASE)
 _MATRIX_FOLDER = re.compile(rf"{_MATRIX_NAME}{_BC_MATRIX}", re.IGNORECASE)
 _OTHER_H5 = ("molecule_info.h5", "feature_slice.h5", "probe_bc_matrix.h5", "analysis.h5")
 _UNTELLING_FOLDER = re.compile(r"outs|binned_outputs|square_\d+um")

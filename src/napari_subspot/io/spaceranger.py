@@ -21,7 +21,10 @@ from .samples import Sample
 def read_sample(sample: Sample, *, raw: bool) -> AnnData:
     matrix = sample.matrix(raw=raw)
     positions = sample.find(
-        "tissue_positions.parquet", "tissue_positions.csv", "tissue_positions_list.csv", "tissue_positions_list.txt"
+        "tissue_positions.parquet",
+        "tissue_positions.csv",
+        "tissue_positions_list.csv",
+        "tissue_positions_list.txt",
     )
     if positions is None and (sample.find("scalefactors_json.json") or (sample.folder / "spatial").is_dir()):
         raise UnreadableError(f"{sample.folder} has no tissue_positions.csv or tissue_positions_list.csv.")

@@ -1,5 +1,5 @@
 """matplotlib figures, shared by scripts, the command and the viewer."""
 
-from ._spatial import spatial
+import lazy_loader
 
-__all__ = ["spatial"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,7 +11,7 @@ from ..data.expression import Expression
 from ..data.genes import GeneIndex
 from ..data.mosaics import mosaics_of
 from ..data.sections import in_tissue
-from ..parameters import OPACITY
+from ..parameters.general import OPACITY
 from .maps import Map, column_map, gene_map
 from .panels import Panel, draw_panels
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -72,7 +73,7 @@ def _draw(axes: Axes, panel: Panel, bounds: Bounds, opacity: float, outlines: bo
         else:
             shown = colours[:, 3] > 0
             # Smoothed edges would leave pale seams between tiles.
-            tiles = PolyCollection(
+            polygons = PolyCollection(
                 corners[shown],
                 facecolors=colours[shown],
                 alpha=opacity if image else 1,
@@ -80,7 +81,7 @@ def _draw(axes: Axes, panel: Panel, bounds: Bounds, opacity: float, outlines: bo
                 antialiased=False,
                 rasterized=shown.sum() > 50_000,
             )
-            axes.add_collection(tiles, autolim=False)
+            axes.add_collection(polygons, autolim=False)
         _key(axes, panel.map, rows)
     left, top, right, bottom = bounds
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
@@ -134,7 +135,7 @@ def _scale_bar(axes: Axes, width_um: float) -> None:
     power = 10 ** math.floor(math.log10(width_um / 4))
     length = max(step * power for step in (1, 2, 5) if step * power <= width_um / 4)
     share = length / width_um
-    line = {"color": "black", "transform": axes.transAxes}
+    line: dict[str, Any] = {"color": "black", "transform": axes.transAxes}
     halo = [withStroke(linewidth=3, foreground="white")]
     axes.plot([0.97 - share, 0.97], [0.03, 0.03], linewidth=1.8, solid_capstyle="butt", path_effects=halo, **line)
     label = f"{length / 1000:g} mm" if length >= 1000 else f"{length:g} µm"

@@ -1,5 +1,5 @@
 """Preprocessing."""
 
-from ._reduce import reduce
+import lazy_loader
 
-__all__ = ["reduce"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,7 +9,7 @@ from ..data import keys, records
 from ..data.counts import find_counts
 from ..data.representations import spread
 from ..data.sections import analysed_rows
-from ..parameters import N_COMPS, N_GENES, REDUCE_METHOD
+from ..parameters.clustering import N_COMPS, N_GENES, REDUCE_METHOD
 from ..runs import Run, execute
 
 

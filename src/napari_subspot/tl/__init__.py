@@ -1,5 +1,5 @@
 """Tools."""
 
-from ._cluster import cluster
+import lazy_loader
 
-__all__ = ["cluster"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -16,7 +16,7 @@ from ..data import clusters, keys, records
 from ..data.colours import carry_colours, colours_of
 from ..data.representations import take_features
 from ..data.sections import Section, analysed_rows, sections_of
-from ..parameters import CLUSTER_METHOD, DELTA, N_SWEEPS, NU, PRECISION, START, Q
+from ..parameters.clustering import CLUSTER_METHOD, DELTA, N_SWEEPS, NU, PRECISION, START, Q
 from ..pp._reduce import ensure_features
 from ..runs import Run, execute, seed_of
 
@@ -135,7 +135,7 @@ def prepare(
 
     def commit(fit: Fit) -> None:
         found = int(fit.labels.max()) + 1
-        colours = _colours(adata, key_added, fit.labels)
+        colours = colours_for(adata, key_added, fit.labels)
         clusters.store_columns(adata, key_added, fit, clusters.numbered_names(found), colours)
         run = records.fingerprint(fit.labels, fit.weights)
         records.store(adata, key_added, "tl.cluster", params, run, inputs, **clusters.diagnostics(fit))
@@ -168,7 +168,7 @@ def _check_request(adata: AnnData, options: Options, sections: Sequence[Section]
     return start
 
 
-def _colours(adata: AnnData, key: str, labels: np.ndarray) -> list[str]:
+def colours_for(adata: AnnData, key: str, labels: np.ndarray) -> list[str]:
     if key not in adata.obs:
         return colours_of(adata, key, labels.max() + 1)
     old = clusters.categorical(adata.obs[key])

@@ -1,0 +1,31 @@
+"""What the commands share: options made from parameters, and errors as one line."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from ..parameters.kinds import Choice, Number
+
+
+def option(parameter: Number | Choice, *flags: str) -> Any:
+    def check(value: Any) -> Any:
+        with one_message():
+            return None if value is None else parameter.check(value)
+
+    metavar = "|".join(parameter.options) if isinstance(parameter, Choice) else None
+    return typer.Option(*flags, help=parameter.help, callback=check, metavar=metavar)
+
+
+@contextmanager
+def one_message() -> Iterator[None]:
+    """What the user can put right is a line on standard error, not a traceback."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: typer.echo(f"Warning: {message}", err=True)
+        try:
+            yield
+        except (ValueError, OSError) as error:
+            typer.echo(f"Error: {error}", err=True)
+            raise typer.Exit(1) from error

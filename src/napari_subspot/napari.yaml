@@ -1,0 +1,28 @@
+name: napari-subspot
+display_name: Subspot
+categories: [Segmentation, Visualization, IO]
+contributions:
+  commands:
+    - id: napari-subspot.read
+      title: Open a spatial transcriptomics section
+      python_name: napari_subspot.plugin:get_reader
+    - id: napari-subspot.sample
+      title: Open the simulated section
+      python_name: napari_subspot.plugin:open_sample
+    - id: napari-subspot.clusters
+      title: Spatial clusters
+      python_name: napari_subspot.widgets.clusters:ClustersDock
+  readers:
+    - command: napari-subspot.read
+      filename_patterns: ["*.h5ad", "*.H5AD", "*.h5", "*.mtx", "*.mtx.gz"]
+      accepts_directories: true
+  sample_data:
+    - key: simulated_section
+      display_name: Simulated Visium section
+      command: napari-subspot.sample
+  widgets:
+    - command: napari-subspot.clusters
+      display_name: Clusters
+  menus:
+    napari/layers/classify:
+      - command: napari-subspot.clusters

@@ -1,0 +1,1 @@
+"""Each parameter's range, default and help, from which the API's check, the option and the control come."""

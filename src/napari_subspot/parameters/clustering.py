@@ -1,0 +1,63 @@
+"""Parameters of features, clusters and subspots."""
+
+import math
+
+from .kinds import Choice, Number
+
+Q = Number(
+    "q",
+    "Clusters q",
+    "How many tissue domains to look for.",
+    default=7,
+    low=2,
+    high=100,
+    whole=True,
+    slider=(2, 20),
+)
+DELTA = Number(
+    "delta",
+    "Smoothing δ",
+    "How strongly a spot follows its neighbours; 0 ignores them. The prior is exp(2δ × share of neighbours "
+    "with the label), so δ is R BayesSpace's gamma. Usually 3, or 2 on a square lattice.",
+    default=None,
+    low=0,
+    high=100,
+    slider=(0, 6),
+)
+NU = Number(
+    "nu",
+    "Outliers ν",
+    "Degrees of freedom of the noise. Low values discount unusual spots; inf (∞) treats all spots alike.",
+    default=4.0,
+    low=0,
+    high=math.inf,
+    above_low=True,
+    slider=(1, 50),
+)
+CLUSTER_METHOD = Choice(
+    "method",
+    "Method",
+    "consensus pools several chains, whose agreement is the confidence. bayesspace is one chain of the "
+    "published model.",
+    ("consensus", "bayesspace"),
+)
+START = Choice("start", "Start", "How first labels are guessed: a Gaussian mixture or k-means.", ("mixture", "kmeans"))
+PRECISION = Choice(
+    "precision",
+    "Spread",
+    "Whether clusters share one covariance or each has its own.",
+    ("shared", "per_cluster"),
+)
+N_SWEEPS = Number(
+    "n_sweeps",
+    "Sweeps",
+    "Run exactly this many sweeps instead of stopping when the map has settled.",
+    default=None,
+    low=1,
+    high=10**7,
+    whole=True,
+)
+
+REDUCE_METHOD = Choice("method", "Features", "pca is the published recipe.", ("pca",))
+N_COMPS = Number("n_comps", "Components", "How many components to keep.", default=15, low=1, high=200, whole=True)
+N_GENES = Number("n_genes", "Genes", "How many genes to use.", default=2000, low=1, high=10**6, whole=True)

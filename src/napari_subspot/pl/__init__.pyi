@@ -1,0 +1,1 @@
+from ._spatial import spatial as spatial

@@ -1,0 +1,1 @@
+from ._reduce import reduce as reduce

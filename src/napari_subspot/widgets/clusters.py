@@ -1,0 +1,77 @@
+"""The Clusters dock."""
+
+from typing import Any
+
+from ..data import keys, records
+from ..parameters.clustering import CLUSTER_METHOD, PRECISION, START, Q
+from ..parameters.general import SEED
+from ..workspace.clustering import Clustering
+from .controls import combo, control, folded, form, set_choices, set_quietly, text_label, value_of
+from .dock import Dock
+from .model_controls import ModelSliders, ShowButtons, settled_text
+from .run_bar import RunBar
+
+_SHOW = [
+    ("Clusters", "Each spot's tissue domain.", [keys.CLUSTER]),
+    ("Weights", "Red spots fit their cluster badly, and count for less.", [keys.weight(keys.CLUSTER)]),
+    ("Confidence", "How often independent chains gave a spot its label.", [keys.confidence(keys.CLUSTER)]),
+    ("Image", "The tissue alone.", []),
+]
+
+
+class ClustersDock(Dock[Clustering]):
+    feature = Clustering
+    run_bar: RunBar
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.section = combo("Which of the open sections to work on.", self.workspace.switch)
+        self.q = control(Q)
+        self._sliders = ModelSliders(self._request)
+        self.delta, self.nu = self._sliders.delta, self._sliders.nu
+        self.features = combo("What the spots are compared by.", lambda key: self._request(use_rep=key))
+        self._more = [control(parameter) for parameter in (CLUSTER_METHOD, START, PRECISION, SEED)]
+        for widget in (self.q, *self._more):
+            widget.changed.connect(lambda _, widget=widget: self._request(**{widget.name: value_of(widget)}))
+        self.run_bar = RunBar("Run", "Cluster with these settings, or stop.", self.start_or_stop, traced=True)
+        self.show_buttons = ShowButtons(self.workspace.display, _SHOW)
+        self.assemble(
+            form(("Section", self.section), self.q, text_label(Q.help, faint=True), *self._sliders.rows),
+            self.run_bar,
+            self.show_buttons,
+            self.view,
+            folded("More settings", ("Features", self.features), *self._more),
+        )
+
+    def load(self) -> None:
+        options = self.part.options
+        set_choices(self.section, [(study.name, study) for study in self.workspace.studies], self.workspace.study)
+        for widget in (self.q, *self._more):
+            set_quietly(widget, getattr(options, widget.name))
+        assert options.delta is not None
+        self._sliders.load(options.delta, options.nu)
+
+    def refresh(self) -> None:
+        self.show_buttons.refresh()
+        self.run_bar.trace.show_values(self.part.trace)
+        adata = self.part.adata
+        others = [(key, key) for key in adata.obsm if key not in (keys.SPATIAL, keys.REDUCED)]
+        set_choices(self.features, [("Components of the counts", None), *others], self.part.options.use_rep)
+
+    def start(self) -> None:
+        self.part.request()
+
+    def idle_text(self) -> str:
+        record, options = self.part.record, self.part.options
+        if not record:
+            return "No clusters yet. Press Run."
+        params = record["params"]
+        if records.is_stale(self.part.adata, keys.CLUSTER):
+            return "Stale: an earlier step has changed. Press Run."
+        if any(params[name] != getattr(options, name) for name in ("q", "delta", "nu", "method", "rng")):
+            return f"Showing the last finished map: q = {params['q']}, δ = {params['delta']:g}, ν = {params['nu']:g}."
+        return settled_text(record)
+
+    def _request(self, **changes: Any) -> None:
+        if self.workspace.study is not None:
+            self.part.request(**changes)

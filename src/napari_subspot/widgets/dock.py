@@ -1,0 +1,140 @@
+"""What all docks share: their frame, and following the workspace for exactly as long as they are open."""
+
+from typing import Any, ClassVar, Generic, TypeVar
+
+from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtGui import QHideEvent, QShowEvent
+from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+
+from ..workspace.part import Part
+from ..workspace.workspace import Workspace
+from .controls import text_label
+from .pump import Pump
+from .run_bar import RunBar
+from .view_panel import ViewPanel
+
+Feature = TypeVar("Feature", bound=Part)
+
+_NOTHING_OPEN = (
+    "Drop a Space Ranger folder or an .h5ad file on the window, "
+    "or choose File > Open Sample > Simulated Visium section (Subspot)."
+)
+
+
+class Dock(QScrollArea, Generic[Feature]):
+    """A subclass builds its controls, passes them to `assemble`, and fills in the hooks below."""
+
+    feature: ClassVar[Any]
+    run_bar: RunBar | None = None
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__()
+        self.workspace = Workspace.of(napari_viewer)
+        Pump.attach(self.workspace)
+        self.view = ViewPanel(self.workspace)
+        self._empty = text_label(_NOTHING_OPEN)
+        self._body = QWidget()
+        self._following = False
+
+    @property
+    def part(self) -> Feature:
+        return self.workspace.part(self.feature)
+
+    def load(self) -> None:
+        """Set the controls from a study that has come to the front."""
+
+    def refresh(self) -> None:
+        """Results, or what is shown, have changed."""
+
+    def start(self) -> None:
+        """The run bar's button was clicked while nothing ran."""
+
+    def idle_text(self) -> str:
+        """For the run bar while nothing runs: the result, or what to do next."""
+        return ""
+
+    def assemble(self, *widgets: QWidget, stretch: QWidget | None = None) -> None:
+        body = QVBoxLayout(self._body)
+        body.setContentsMargins(0, 0, 0, 0)
+        body.setSpacing(6)
+        for widget in widgets:
+            body.addWidget(widget, stretch=int(widget is stretch))
+        if stretch is None:
+            body.addStretch()
+        content = QWidget()
+        layout = QVBoxLayout(content)
+        layout.setContentsMargins(6, 6, 6, 2)
+        layout.addWidget(self._empty, alignment=Qt.AlignmentFlag.AlignTop)
+        layout.addWidget(self._body)
+        self.setWidget(content)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumWidth(330)
+        self._follow(True)
+
+    def start_or_stop(self) -> None:
+        if self.part.running:
+            self.part.stop()
+        else:
+            self.start()
+
+    def sizeHint(self) -> QSize:
+        return QSize(350, 900)
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        self._follow(True)
+        super().showEvent(event)
+
+    def hideEvent(self, event: QHideEvent | None) -> None:
+        # A closed dock gets no other event. A spontaneous one is only the window being minimised.
+        if event is not None and not event.spontaneous():
+            self._follow(False)
+        super().hideEvent(event)
+
+    def event(self, event: QEvent | None) -> bool:
+        # napari takes the widget out of a dock that it closes, which may never have been shown.
+        if event is not None and event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self._follow(False)
+        return super().event(event)
+
+    def _follow(self, following: bool) -> None:
+        if following == self._following:
+            return
+        self._following = following
+        workspace = self.workspace
+        links = [
+            (workspace.study_changed, self._on_study),
+            (workspace.results_changed, self._on_results),
+            (workspace.display.changed, self._on_results),
+            (workspace.jobs.changed, self._on_jobs),
+            (workspace.viewer.cursor.events.position, self.view.follow_cursor),
+        ]
+        for signal, slot in links:
+            (signal.connect if following else signal.disconnect)(slot)
+        if following:
+            self._on_study()
+        elif workspace.study is not None:
+            self.part.stop()
+
+    def _on_study(self) -> None:
+        is_open = self.workspace.study is not None
+        self._empty.setVisible(not is_open)
+        self._body.setVisible(is_open)
+        self.view.hover.clear()
+        if is_open:
+            self.load()
+            self.part.resume()
+            self._on_results()
+
+    def _on_results(self) -> None:
+        if self.workspace.study is not None:
+            self.view.refresh()
+            self.refresh()
+            self._on_jobs()
+
+    def _on_jobs(self) -> None:
+        if self.run_bar is not None and self.workspace.study is not None:
+            active = self.workspace.jobs.active
+            progress = next((active[name].progress for name in self.part.jobs if name in active), None)
+            self.run_bar.show_state(progress, "" if progress else self.idle_text())

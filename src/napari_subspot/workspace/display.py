@@ -1,0 +1,266 @@
+"""Which of the current study's pictures are on screen, alone or side by side."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Layer
+from psygnal import Signal
+
+from ..parameters.general import OPACITY
+from ..pl.maps import Categories, Values
+from . import painting
+from .study import Picture, Study
+
+
+class Display:
+    """A layer's eye in napari's list is the one record of whether it is shown."""
+
+    changed = Signal()
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self.viewer = viewer
+        self.study: Study | None = None
+        self.layers: dict[str, Layer] = {}
+        self.outlines = False
+        self.arranging = False
+        """True while layers come and go by our doing, not the user's."""
+        self._opacity: float = OPACITY.default
+        self._painted: dict[str, Picture] = {}
+        self._copies: list[Layer] = []
+        """Of the backdrop, for the second and later panels."""
+        self._n_panels = 1
+        self._fitted: tuple | None = None
+        viewer.layers.events.inserted.connect(self._on_inserted)
+        viewer.layers.events.removed.connect(self._on_removed)
+        viewer.canvas.events.size.connect(self._on_resized)
+
+    @property
+    def shown(self) -> list[str]:
+        """Roles, from the bottom layer up."""
+        roles = {id(layer): role for role, layer in self.layers.items()}
+        return [roles[id(layer)] for layer in self.viewer.layers if layer.visible and id(layer) in roles]
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [self.study.pictures[role] for role in self.shown] if self.study else []
+
+    @property
+    def opacity(self) -> float:
+        return self._opacity
+
+    @opacity.setter
+    def opacity(self, value: float) -> None:
+        self._opacity = value
+        self._apply_opacity()
+        self.changed.emit()
+
+    def set_outlines(self, outlines: bool) -> None:
+        self.outlines = outlines
+        for role, picture in self._painted.items():
+            if isinstance(picture.map, Categories):
+                painting.repaint(self.layers[role], picture, picture, outlines=outlines, thumbnail=False)
+        self._apply_opacity()
+        self.changed.emit()
+
+    def switch(self, study: Study | None) -> None:
+        """Show this study's image and none of another's maps."""
+        with self._arrangement():
+            self._arrange([])
+            self._remove([*self.layers.values(), *self._copies])
+            self.study = study
+            for layer in self.viewer.layers:
+                if "study" in layer.metadata:
+                    layer.visible = layer.metadata["study"] is study and "backdrop" in layer.metadata
+            if study is not None:
+                self._use_unit(study.placement.unit)
+                bar = self.viewer.canvas.overlays.scale_bar
+                bar.update({"visible": study.placement.unit == "um", "box": True, "gridded": False})
+                self.zoom_to_tissue()
+
+    def publish(self, role: str, picture: Picture, *, final: bool = True) -> None:
+        """A preview is painted only if it is on screen."""
+        assert self.study is not None
+        self.study.pictures[role] = picture
+        if (layer := self.layers.get(role)) is None:
+            return
+        if not painting.suits(layer, picture):
+            shown = self.shown
+            self.withdraw(role, keep_pictures=True)
+            self.show(*shown)
+        elif final or layer.visible:
+            self._paint(role, thumbnail=final)
+            self.changed.emit()
+
+    def withdraw(self, *roles: str, keep_pictures: bool = False) -> None:
+        with self._arrangement():
+            remaining = [role for role in self.shown if role not in roles]
+            for role in roles:
+                if self.study and not keep_pictures:
+                    self.study.pictures.pop(role, None)
+            self._remove([self.layers[role] for role in roles if role in self.layers])
+            if self._n_panels > 1:
+                self._arrange(remaining)
+
+    def show(self, *roles: str) -> None:
+        """Just these, and side by side if there are several."""
+        assert self.study is not None
+        roles = tuple(role for role in roles if role in self.study.pictures)
+        if list(roles) == self.shown and self._n_panels == max(len(roles), 1):
+            return
+        with self._arrangement():
+            for role in roles:
+                self.ensure_layer(role)
+            for role, layer in self.layers.items():
+                _set_visible(layer, role in roles)
+            self._arrange(roles)
+            if roles:
+                self.viewer.layers.selection.active = self.layers[roles[-1]]
+
+    def ensure_layer(self, role: str) -> None:
+        """List the picture among napari's layers, hidden if it is new."""
+        assert self.study is not None
+        if role in self.layers:
+            return
+        units = (self.study.placement.unit,) * 2
+        layer = painting.new_layer(self.study.pictures[role], metadata=self.study.metadata, units=units, visible=False)
+        self.layers[role] = layer
+        self._paint(role, thumbnail=False)
+        self._apply_opacity()
+        layer.events.visible.connect(self._on_visible)
+        with self._arrangement():
+            active = self.viewer.layers.selection.active
+            self.viewer.layers.append(layer)
+            self.viewer.layers.selection.active = active
+
+    def zoom_to_tissue(self) -> None:
+        if self.study is not None:
+            box = self.study.tissue_box()
+            room = self.viewer.canvas.viewbox_size(self.viewer.layers)
+            self.viewer.scene.camera.center = tuple(box.mean(axis=0))
+            self.viewer.scene.camera.zoom = 0.92 * min(room / np.ptp(box, axis=0))
+            self._fitted = self._camera()
+
+    def _camera(self) -> tuple:
+        return tuple(np.round(self.viewer.scene.camera.center[-2:], 2))
+
+    def _on_resized(self, _: Any) -> None:
+        """Opening a dock narrows the canvas. The tissue stays in view, unless the user has moved away."""
+        if self._fitted == self._camera():
+            self.zoom_to_tissue()
+
+    def _paint(self, role: str, *, thumbnail: bool) -> None:
+        assert self.study is not None
+        picture, before = self.study.pictures[role], self._painted.get(role)
+        if picture is not before:
+            painting.repaint(self.layers[role], picture, before, outlines=self.outlines, thumbnail=thumbnail)
+            self._painted[role] = picture
+
+    def _apply_opacity(self) -> None:
+        for role, picture in self._painted.items():
+            hollow = self.outlines and isinstance(picture.map, Categories)
+            self.layers[role].opacity = self._opacity if self.study and self.study.has_image and not hollow else 1
+
+    def _backdrops(self) -> list[Layer]:
+        ours = [layer for layer in self.viewer.layers if layer.metadata.get("study") is self.study]
+        return [layer for layer in ours if "backdrop" in layer.metadata]
+
+    def _arrange(self, roles: Sequence[str]) -> None:
+        """napari's grid takes layers in runs of equal length, so each panel needs its own copy of the image.
+
+        Spare copies are only hidden, because removing a layer holds the window for a quarter of a second.
+        """
+        layers, grid, backdrops = self.viewer.layers, self.viewer.canvas.grid, self._backdrops()
+        step, n_panels = len(backdrops), max(len(roles), 1)
+        while len(self._copies) < (n_panels - 1) * step:
+            self._copies.append(self._copy_of(backdrops[len(self._copies) % step]))
+            layers.append(self._copies[-1])
+        for place, layer in enumerate(self._copies):
+            _set_visible(layer, place < (n_panels - 1) * step)
+        if n_panels > 1:
+            images = [*backdrops, *self._copies]
+            order = [item for i, role in enumerate(roles) for item in (*images[i * step :][:step], self.layers[role])]
+            for place, layer in enumerate(order):
+                if layers[place] is not layer:
+                    layers.move(layers.index(layer), place)
+            shape = (1, n_panels) if n_panels == 2 else (-1, -1)
+            grid.update({"stride": step + 1, "shape": shape, "spacing": 6, "enabled": True})
+        elif self._n_panels > 1:
+            grid.enabled = False
+        if len(roles) == 1 and backdrops and layers.index(self.layers[roles[0]]) < layers.index(backdrops[-1]):
+            layers.move(layers.index(self.layers[roles[0]]), len(layers))
+        self._label_panels(roles)
+        if n_panels != self._n_panels:
+            self._n_panels = n_panels
+            self.zoom_to_tissue()
+
+    def _remove(self, layers: Sequence[Layer]) -> None:
+        if layers:
+            with self.viewer.layers.batched_update():
+                for layer in layers:
+                    self.viewer.layers.remove(layer)
+
+    def _use_unit(self, unit: str) -> None:
+        """napari warns of mixed units, and drops the scale bar's, even if the other layers are hidden."""
+        for layer in self.viewer.layers:
+            if "study" in layer.metadata and str(layer.units[-1]) != {"um": "micrometer"}.get(unit, unit):
+                layer.units = (unit,) * layer.ndim
+
+    def _on_inserted(self, event: Any) -> None:
+        if isinstance(study := event.value.metadata.get("study"), Study):
+            self._use_unit(study.placement.unit)
+
+    def _label_panels(self, roles: Sequence[str]) -> None:
+        """Each has its name. Of panels on one scale, only the last has a colour bar."""
+        maps = [self._painted[role].map for role in roles]
+        scales = [(shown.limits, shown.unit) if isinstance(shown, Values) and not shown.log else None for shown in maps]
+        for place, role in enumerate(roles):
+            layer = self.layers[role]
+            layer.name_overlay.update({"visible": True, "box": True, "color": "white", "box_color": "#000000aa"})
+            if isinstance(layer, Image):
+                visible = scales[place] is not None and scales[place] not in scales[place + 1 :]
+                layer.colorbar.update({"visible": visible, "box": True})
+
+    def _copy_of(self, backdrop: Layer) -> Layer:
+        assert self.study is not None
+        kept = ("rgb", "affine", "units", "contrast_limits", "interpolation2d", "multiscale")
+        options = {name: getattr(backdrop, name) for name in kept}
+        return Image(backdrop.data, name=backdrop.name, metadata=self.study.metadata, **options)
+
+    @contextmanager
+    def _arrangement(self) -> Iterator[None]:
+        outer, self.arranging = self.arranging, True
+        try:
+            yield
+        finally:
+            self.arranging = outer
+        if not outer:
+            self.changed.emit()
+
+    def _on_visible(self, _: Any) -> None:
+        for role, layer in self.layers.items():
+            if layer.visible:
+                self._paint(role, thumbnail=False)
+        if not self.arranging:
+            self._label_panels(self.shown)
+            self.changed.emit()
+
+    def _on_removed(self, event: Any) -> None:
+        self._copies = [layer for layer in self._copies if layer is not event.value]
+        for role in [role for role, layer in self.layers.items() if layer is event.value]:
+            self.layers.pop(role).events.visible.disconnect(self._on_visible)
+            del self._painted[role]
+        if not self.arranging:
+            # With a panel's layer gone, the grid's runs no longer line up.
+            if self._n_panels > 1:
+                self._n_panels, self.viewer.canvas.grid.enabled = 1, False
+                for layer in self._copies:
+                    layer.visible = False
+            self.changed.emit()
+
+
+def _set_visible(layer: Layer, visible: bool) -> None:
+    if layer.visible != visible:
+        layer.visible = visible

@@ -1,0 +1,36 @@
+"""A clustering's three pictures, for spots and subspots alike."""
+
+from dataclasses import dataclass
+
+from anndata import AnnData
+
+from ..core.settle import Fit
+from ..data import keys
+from ..pl.maps import Categories, Map, column_map, confidence_map, weight_map
+from .boards import Board
+from .display import Display
+from .study import Picture
+
+
+@dataclass(frozen=True)
+class FitLayers:
+    roles: tuple[str, str, str]
+    names: tuple[str, str, str]
+    """Both for the labels, the weights and the confidence."""
+
+    def preview(self, display: Display, board: Board, labels: Categories, fit: Fit) -> None:
+        maps: tuple[Map, ...] = labels, weight_map(fit.weights), confidence_map(fit.confidence)
+        for role, name, shown in zip(self.roles, self.names, maps, strict=True):
+            display.publish(role, Picture(name, board, shown), final=False)
+
+    def stored(self, display: Display, board: Board, adata: AnnData) -> None:
+        for role, name, column in zip(self.roles, self.names, keys.FIT_COLUMNS, strict=True):
+            display.publish(role, Picture(name, board, column_map(adata, column)))
+
+    def bring_forward(self, display: Display) -> None:
+        """Show the labels, unless the user is watching one of the three already."""
+        if not set(self.roles) & set(display.shown):
+            display.show(self.roles[0])
+
+
+SPOT_LAYERS = FitLayers(keys.FIT_COLUMNS, ("Clusters", "Weights", "Confidence"))

@@ -1,0 +1,74 @@
+"""A picture as a napari layer: Labels for categories, Image for values."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_rgba_array
+from napari.layers import Image, Labels, Layer
+from napari.utils.colormaps import Colormap, CyclicLabelColormap
+
+from ..pl.maps import Categories, Values
+from .study import Picture
+
+
+def new_layer(picture: Picture, **options: Any) -> Layer:
+    options |= {"name": picture.name, "affine": picture.board.affine}
+    # Creating a layer scans its data, so it starts blank and is filled by `repaint`.
+    if isinstance(picture.map, Categories):
+        # napari draws wider labels with parallel kernels, which can abort beside ours.
+        return Labels(np.zeros(picture.board.ids.shape, np.uint8), **options)
+    return Image(np.zeros(picture.board.ids.shape, np.float32), contrast_limits=picture.map.limits, **options)
+
+
+def suits(layer: Layer, picture: Picture) -> bool:
+    return isinstance(layer, Labels) == isinstance(picture.map, Categories)
+
+
+def repaint(layer: Layer, picture: Picture, before: Picture | None, *, outlines: bool, thumbnail: bool) -> None:
+    """Write into the layer's own array, and touch only the settings that differ from `before`."""
+    if layer.name != picture.name and (before is None or before.name != picture.name):
+        layer.name = picture.name
+    if before is not None and before.board is not picture.board:
+        layer.data = np.zeros(picture.board.ids.shape, layer.data.dtype)
+        layer.affine = picture.board.affine
+    old = None if before is None else before.map
+    if isinstance(picture.map, Categories):
+        picture.board.paint((picture.map.codes + 1).astype(np.uint8), 0, layer.data)
+        if outlines:
+            _hollow(layer.data)
+        _style_labels(layer, picture.map, old if isinstance(old, Categories) else None)
+    else:
+        picture.board.paint(picture.map.values.astype(np.float32), np.nan, layer.data)
+        _style_image(layer, picture.map, old if isinstance(old, Values) else None)
+    layer.refresh(thumbnail=thumbnail, extent=False, highlight=False)
+
+
+def _style_labels(layer: Labels, shown: Categories, old: Categories | None) -> None:
+    if old is None or list(old.colours) != list(shown.colours):
+        # A direct colormap would make napari compile for a second on the GUI thread.
+        layer.colormap = CyclicLabelColormap(to_rgba_array(["none", *shown.colours, "none"]))
+    if old is None or list(old.names) != list(shown.names):
+        layer.features = {"index": np.arange(1, len(shown.names) + 1), "name": list(shown.names)}
+    # Paint would be lost at the next frame.
+    layer.editable = False
+
+
+def _style_image(layer: Image, shown: Values, old: Values | None) -> None:
+    if old is None or (old.colormap, old.log) != (shown.colormap, shown.log):
+        # napari's scale is linear, so a log scale goes into the colours and the layer keeps true values.
+        name = f"subspot {shown.colormap}" + " log" * shown.log
+        layer.colormap = Colormap(shown.colours_at(np.linspace(*shown.limits, 256)), name=name)
+    if old is None or old.limits != shown.limits:
+        layer.contrast_limits_range = shown.limits
+        layer.contrast_limits = shown.limits
+
+
+def _hollow(labels: np.ndarray) -> None:
+    """Keep only the pixels near another label. napari's own contours take ten times as long."""
+    reach = max(1, round(max(labels.shape) / 300))
+    padded = np.pad(labels, reach)
+    height, width = labels.shape
+    near_other = np.zeros(labels.shape, bool)
+    for top, left in ((0, reach), (2 * reach, reach), (reach, 0), (reach, 2 * reach)):
+        near_other |= padded[top : top + height, left : left + width] != labels
+    labels *= near_other

@@ -1,0 +1,116 @@
+"""One viewer's studies, jobs and display."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, TypeVar
+from weakref import WeakValueDictionary
+
+from napari.components import ViewerModel
+from psygnal import Signal
+
+from ..data import keys
+from .display import Display
+from .jobs import Jobs
+from .study import Study
+
+Part = TypeVar("Part")
+
+
+class Workspace:
+    study_changed = Signal()
+    results_changed = Signal()
+    """Something was stored in the current study."""
+
+    _of_viewer: ClassVar[WeakValueDictionary[int, "Workspace"]] = WeakValueDictionary()
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self.viewer = viewer
+        self.jobs = Jobs()
+        self.display = Display(viewer)
+        self._known: list[Study] = []
+        viewer.layers.events.inserted.connect(self._on_layers)
+        viewer.layers.events.removed.connect(self._on_layers)
+        self.poll()
+
+    @classmethod
+    def of(cls, viewer: ViewerModel) -> "Workspace":
+        """The one that all docks of a viewer share. Whoever uses it keeps it alive."""
+        viewer = getattr(viewer, "__wrapped__", viewer)
+        if (workspace := cls._of_viewer.get(id(viewer))) is None:
+            workspace = cls._of_viewer[id(viewer)] = cls(viewer)
+        return workspace
+
+    @property
+    def study(self) -> Study | None:
+        return self.display.study
+
+    @property
+    def studies(self) -> list[Study]:
+        """A study is open for as long as its image is among the layers."""
+        found = (layer.metadata.get("study") for layer in self.viewer.layers if "backdrop" in layer.metadata)
+        return list(dict.fromkeys(study for study in found if isinstance(study, Study)))
+
+    def part(self, kind: Callable[["Workspace", Study], Part]) -> Part:
+        """The current study's one instance of a feature, such as `Clustering`, which remembers its settings."""
+        assert self.study is not None
+        if kind not in self.study.parts:
+            self.study.parts[kind] = kind(self, self.study)
+        part = self.study.parts[kind]
+        part.workspace = self
+        return part
+
+    def poll(self) -> None:
+        """Catch up with opened and closed sections and with the jobs. The GUI thread calls it on a timer."""
+        studies = self.studies
+        opened = [study for study in studies if study not in self._known]
+        changed, self._known = studies != self._known, studies
+        if opened or (changed and self.study not in studies):
+            self.switch((opened or studies)[-1] if studies else None)
+        elif changed:
+            self.study_changed.emit()
+        self.jobs.poll()
+
+    def wait(self) -> None:
+        """Block until all work, and all that it leads to, is committed. For use without an event loop."""
+        self.poll()
+        while self.jobs.busy:
+            time.sleep(0.005)
+            self.poll()
+
+    def switch(self, study: Study | None) -> None:
+        if study is not self.study:
+            self.jobs.stop(*self.jobs.active)
+            self.display.switch(study)
+            self.study_changed.emit()
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """A request that the tools refuse is told to the user, like a run that fails."""
+        try:
+            yield
+        except (ValueError, OSError) as error:
+            self.jobs.failed.emit(error)
+
+    def describe(self, world: tuple[float, ...]) -> str:
+        """What lies under the cursor."""
+        study = self.study
+        if study is None or (row := study.board.row_at(world)) is None:
+            return ""
+        facts = {}
+        roles = [keys.CLUSTER, keys.weight(keys.CLUSTER), *self.display.shown]
+        for picture in (study.pictures[role] for role in roles if role in study.pictures):
+            if (unit := picture.board.row_at(world)) is not None:
+                facts[picture.name] = picture.map.describe(unit)
+        if study.depth is not None:
+            facts["Depth"] = f"{study.depth[row]:,.0f}"
+        singular = {"Clusters": "Cluster", "Weights": "Weight"}
+        told = " · ".join(f"{singular.get(name, name)} {value}" for name, value in facts.items())
+        return f"{study.adata.obs_names[row]}\n{told}"
+
+    def _on_layers(self, _: Any = None) -> None:
+        # Changing layers from within their own event upsets napari's list, so the answer waits for `poll`.
+        if not self.display.arranging:
+            if self.study not in self.studies:
+                self.jobs.drop_all()
+            self.jobs.changed.emit()

@@ -1,0 +1,76 @@
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import napari_subspot as ss
+from napari_subspot.cli import app
+
+
+def subspot(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)))
+
+
+def test_run_gives_the_script_s_result_without_qt_or_a_display(sample, tmp_path):
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["qtpy", "PyQt6", "PySide6", "napari"]))
+from napari_subspot.cli import app
+app()
+"""
+    arguments = [
+        "run",
+        ss.datasets.sample_path(),
+        "-q",
+        "5",
+        "--delta",
+        "1.5",
+        "--nu",
+        "10",
+        "--out",
+        tmp_path,
+    ]
+    environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
+    subprocess.run([sys.executable, "-c", script, *arguments], check=True, env=environment)
+
+    ss.tl.cluster(sample, 5, delta=1.5, nu=10)
+    expected = sample.obs["spatial_cluster"]
+    assert ss.read(tmp_path / "simulated_section.h5ad").obs["spatial_cluster"].dropna().equals(expected)
+    table = pd.read_csv(tmp_path / "simulated_section.clusters.csv", index_col="Barcode", dtype=str)
+    assert table["spatial_cluster"].to_dict() == expected.to_dict()
+    assert (tmp_path / "simulated_section.clusters.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("options", [["-q", "1"], ["--delta", "-1"], ["--nu", "0"], ["--method", "x"]])
+def test_a_bad_option_gets_one_line(tmp_path, options):
+    result = subspot("run", ss.datasets.sample_path(), "--out", tmp_path / "out", *options)
+    assert result.exit_code == 1
+    assert len(result.output.splitlines()) == 1
+    assert f"{options[0].strip('-')} must be" in result.output
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_missing_file_gets_one_line(tmp_path):
+    result = subspot("run", tmp_path / "absent.h5ad", "--out", tmp_path / "out")
+    assert result.exit_code == 1
+    assert result.output.splitlines() == [f"Error: {tmp_path / 'absent.h5ad'} does not exist."]
+    assert not (tmp_path / "out").exists()
+
+
+def test_sections_with_one_name_do_not_overwrite_each_other(section, tmp_path):
+    paths = [tmp_path / "x" / "a.h5ad", tmp_path / "y" / "A.h5ad"]
+    for path, n_obs in zip(paths, (100, 200), strict=True):
+        ss.write(section[:n_obs].copy(), path)
+    assert subspot("run", *paths, "-q", 2, "--out", tmp_path).exit_code == 0
+    assert [ss.read(tmp_path / name).n_obs for name in ("a.h5ad", "A-2.h5ad")] == [100, 200]
+
+
+def test_run_never_overwrites_its_input(section, tmp_path):
+    ss.write(section, tmp_path / "a.h5ad")
+    result = subspot("run", tmp_path / "a.h5ad", "--out", tmp_path)
+    assert result.exit_code == 1
+    assert "another --out" in result.output
+    assert "spatial_cluster" not in ss.read(tmp_path / "a.h5ad").obs

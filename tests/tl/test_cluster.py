@@ -1,0 +1,172 @@
+import warnings
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+import pytest
+from made_up import ORIENTATIONS, ari, striped
+from sklearn.metrics import roc_auc_score
+
+import napari_subspot as ss
+from napari_subspot.core import clustering
+from napari_subspot.core.settle import Schedule
+
+KEY = "spatial_cluster"
+COLUMNS = [KEY, f"{KEY}_weight", f"{KEY}_confidence"]
+
+
+def clustered(adata, q=3, **options):
+    ss.tl.cluster(adata, q, **options)
+    return adata.obs[COLUMNS].copy()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"method": "bayesspace"},
+        {"start": "kmeans"},
+        {"precision": "per_cluster"},
+        {"nu": np.inf},
+        {"init": "truth"},
+    ],
+)
+@pytest.mark.parametrize("hexagonal", [True, False])
+def test_planted_stripes_are_found(options, hexagonal):
+    adata = striped(hexagonal=hexagonal)
+    found = clustered(adata, **options)
+    assert ari(adata.obs["truth"], found[KEY]) > 0.97
+    assert adata.uns[KEY]["params"]["delta"] == (3 if hexagonal else 2)
+    assert adata.uns[KEY]["settled"]
+    assert found[KEY].value_counts(sort=False).is_monotonic_decreasing
+
+
+def test_the_sample_s_domains_and_outliers(slide):
+    found = clustered(slide, 7)
+    on_tissue = slide.obs["in_tissue"] == 1
+    assert ari(slide.obs["true_domain"], found[KEY]) > 0.85
+    assert found[~on_tissue].isna().all(axis=None)
+    assert found[on_tissue].notna().all(axis=None)
+
+
+def test_smoothing_helps_noisy_data():
+    adata = striped(24, gap=0.6)
+    rough, smooth = (ari(adata.obs["truth"], clustered(adata, use_rep="features", delta=d)[KEY]) for d in (0, 3))
+    assert smooth > rough + 0.2
+
+
+def test_planted_outliers_get_the_lowest_weights(section):
+    planted = np.arange(section.n_obs) % 40 == 0
+    section.obsm["features"][planted] += np.random.default_rng(0).normal(0, 6, (planted.sum(), 6))
+    weights = clustered(section, use_rep="features")[f"{KEY}_weight"]
+    assert roc_auc_score(planted, -weights) > 0.99
+    assert weights.mean() == pytest.approx(1, abs=0.03)
+    assert (clustered(section, use_rep="features", nu=np.inf)[f"{KEY}_weight"] == 1).all()
+
+
+def test_one_seed_gives_one_result_for_any_thread_count(monkeypatch):
+    results = []
+    for threads, seed in [(1, 0), (2, 0), (5, 0), (2, 1)]:
+        monkeypatch.setenv("SUBSPOT_THREADS", str(threads))
+        results.append(clustered(striped(gap=0.5), use_rep="features", rng=seed))
+    assert results[0].equals(results[1])
+    assert results[0].equals(results[2])
+    assert not results[0].equals(results[3])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_order_and_orientation_change_nothing(seed):
+    adata = striped(gap=0.5, hexagonal=seed < 5)
+    changed = adata[np.random.default_rng(seed).permutation(adata.n_obs)].copy()
+    changed.obsm["spatial"] = changed.obsm["spatial"] @ ORIENTATIONS[seed]
+    assert clustered(changed, use_rep="features").loc[adata.obs_names].equals(clustered(adata, use_rep="features"))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda y: y * 1e-5, lambda y: y * 1e5 + 1e7, lambda y: np.c_[y, y[:, :2] @ [1, 2], np.ones(len(y))]],
+)
+def test_features_of_any_scale_or_collinear(section, change):
+    section.obsm["features"] = change(section.obsm["features"])
+    assert ari(section.obs["truth"], clustered(section, use_rep="features")[KEY]) > 0.97
+
+
+def test_sections_lying_on_each_other(section):
+    other = striped(seed=0)[::-1].copy()
+    other.obsm["spatial"], other.obs[["array_row", "array_col"]] = (
+        section.obsm["spatial"],
+        section.obs.iloc[:, :2].values,
+    )
+    both = ad.concat({"a": section, "b": other}, label="slide", index_unique="-")
+    with pytest.raises(ValueError, match="library_key"):
+        ss.tl.cluster(both, 3)
+    assert ari(both.obs["truth"], clustered(both, library_key="slide")[KEY]) > 0.97
+
+
+@pytest.mark.parametrize("method", ["consensus", "bayesspace"])
+def test_too_many_clusters_are_all_there_or_counted(section, method):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        sizes = clustered(section, 20, use_rep="features", method=method)[KEY].value_counts()
+    assert sizes.min() > 0
+    assert len(sizes) == 20 or any(f"Only {len(sizes)} of the 20" in str(warning.message) for warning in caught)
+
+
+def test_reaching_the_limit_is_said(section, monkeypatch):
+    monkeypatch.setattr(clustering, "_ONE_CHAIN", Schedule(window=1, limit=3))
+    section.obsm["noise"] = np.random.default_rng(0).normal(size=(section.n_obs, 4))
+    with pytest.warns(UserWarning, match="still changing"):
+        ss.tl.cluster(section, 4, use_rep="noise", method="bayesspace", delta=1)
+    assert not section.uns[KEY]["settled"]
+
+
+@pytest.mark.parametrize("n_sweeps", [1, 7, 2000])
+def test_a_given_number_of_sweeps(section, n_sweeps):
+    assert clustered(section, n_sweeps=n_sweeps).notna().all(axis=None)
+    assert section.uns[KEY]["sweeps"] == n_sweeps
+    assert len(section.uns[KEY]["trace"]) <= 500
+
+
+def test_colours_follow_the_tissue(section):
+    section.uns[f"{KEY}_colors"] = ["red", "green", "blue"]
+
+    def colours(q):
+        codes = clustered(section, q, use_rep="features")[KEY].cat.codes
+        return np.array(section.uns[f"{KEY}_colors"])[codes]
+
+    before = colours(3)
+    assert set(before) == {"red", "green", "blue"}
+    assert (colours(2) == before).mean() > 0.6
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"q": 1}, "q must"),
+        ({"q": 2.5}, "q must"),
+        ({"q": "3"}, "q must"),
+        ({"q": 31}, "only 30 spots"),
+        ({"delta": -1}, "delta must"),
+        ({"delta": np.nan}, "delta must"),
+        ({"nu": 0}, "nu must"),
+        ({"n_sweeps": 0}, "n_sweeps must"),
+        ({"method": "leiden"}, "method must"),
+        ({"use_rep": "absent"}, "use_rep"),
+        ({"init": "absent"}, "init must"),
+        ({"init": "truth"}, "but q is"),
+        ({"key_added": "truth"}, "not overwritten"),
+    ],
+)
+def test_bad_arguments_are_named_and_change_nothing(section, options, named):
+    adata = section[:30].copy()
+    before = adata.copy()
+    with pytest.raises(ValueError, match=named):
+        ss.tl.cluster(adata, **{"q": 3} | options)
+    pd.testing.assert_frame_equal(adata.obs, before.obs)
+    assert (list(adata.obsm), dict(adata.uns)) == (list(before.obsm), {})
+
+
+def test_the_user_s_own_features_are_neither_used_nor_overwritten(section):
+    section.obsm["X_reduced"] = mine = np.zeros((section.n_obs, 2))
+    assert ari(section.obs["truth"], clustered(section)[KEY]) > 0.97
+    assert section.obsm["X_reduced"] is mine
