@@ -12,6 +12,12 @@ contributions:
     - id: napari-subspot.clusters
       title: Spatial clusters
       python_name: napari_subspot.widgets.clusters:ClustersDock
+    - id: napari-subspot.enhance
+      title: Subspot resolution
+      python_name: napari_subspot.widgets.enhance:EnhanceDock
+    - id: napari-subspot.genes
+      title: Genes on the tissue
+      python_name: napari_subspot.widgets.genes:GenesDock
   readers:
     - command: napari-subspot.read
       filename_patterns: ["*.h5ad", "*.H5AD", "*.h5", "*.mtx", "*.mtx.gz"]
@@ -23,6 +29,10 @@ contributions:
   widgets:
     - command: napari-subspot.clusters
       display_name: Clusters
+    - command: napari-subspot.enhance
+      display_name: Enhance
+    - command: napari-subspot.genes
+      display_name: Genes
   menus:
     napari/layers/classify:
       - command: napari-subspot.clusters

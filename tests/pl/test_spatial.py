@@ -61,3 +61,13 @@ def test_an_unknown_name_gets_near_matches(section):
         ss.pl.spatial(section, "gnee12")
     with pytest.raises(ValueError, match=r"Run ss\.tl\.cluster"):
         ss.pl.spatial(section)
+
+
+def test_each_wedge_has_its_colour_also_in_a_subset(section):
+    ss.tl.cluster(section, 3)
+    subspots = ss.tl.enhance(section, n_sweeps=2)[700:1000].copy()
+    subspots.obs["bright"] = np.random.default_rng(0).random(subspots.n_obs) < 0.5
+    subspots.uns["bright_colors"] = ["black", "red"]
+    drawn = colours_drawn_at(ss.pl.spatial(subspots, "bright"), subspots.obsm["spatial"])
+    np.testing.assert_array_equal(drawn[:, 0], subspots.obs["bright"])
+    assert ss.pl.spatial(subspots, "gene1", spots=section).axes[0].get_title("left") == "Gene1, predicted"

@@ -13,9 +13,7 @@ from .model import TILE
 from .steps import Progress, Steps
 from .threads import parallel_map
 
-# A run has settled when fewer than this share of the units changed label between two windows...
-_SETTLED_SHARE = 0.003
-# ...not counting those whose new label's frequency rose by less than this: they are merely undecided.
+# A unit whose new label's frequency rose by less than this has not changed: it is merely undecided.
 _REAL_CHANGE = 0.3
 
 # Unit updates in one step: some tens of milliseconds.
@@ -27,6 +25,8 @@ class Schedule:
     window: int
     limit: int
     """Sweeps, after which the run ends unsettled."""
+    tolerance: float = 0.003
+    """A run has settled when less than this share of the units changed label between two windows."""
     n_sweeps: int | None = None
     """Run exactly this many instead, and report the second half."""
 
@@ -127,7 +127,7 @@ def settle(
             run.earlier = yield from run.window(min(schedule.window, burn_in - done))
         kept = yield from run.window(schedule.n_sweeps - burn_in)
         # Whether the run was long enough is judged by the same rule, on its last stretch of burn-in.
-        return run.fit(kept, settled=bool(run.earlier and run.changed_share(run.earlier, kept) < _SETTLED_SHARE))
+        return run.fit(kept, settled=bool(run.earlier and run.changed_share(run.earlier, kept) < schedule.tolerance))
 
     yield from run.window(schedule.window)
     while True:
@@ -135,7 +135,7 @@ def settle(
             run.earlier = None
         latest = yield from run.window(schedule.window)
         if run.earlier:
-            settled = run.changed_share(run.earlier, latest) < _SETTLED_SHARE
+            settled = run.changed_share(run.earlier, latest) < schedule.tolerance
             if settled or len(run.trace) >= schedule.limit:
                 return run.fit(run.earlier + latest, settled=settled)
         run.earlier = latest

@@ -50,3 +50,37 @@ def gram(root: np.ndarray, out: np.ndarray) -> None:
             for k in range(i, len(root)):
                 total += root[k, i] * root[k, j]
             out[i, j] = out[j, i] = total
+
+
+@helper
+def diagonalise(matrix: np.ndarray, axes: np.ndarray) -> None:
+    """Jacobi's rotations: a symmetric matrix is left with its eigenvalues on the diagonal, and `axes` with
+    the eigenvectors as rows."""
+    d = len(matrix)
+    for i in range(d):
+        for j in range(d):
+            axes[i, j] = i == j
+    for _ in range(30):
+        turned = False
+        for i in range(d):
+            for j in range(i):
+                if matrix[i, j] ** 2 <= 1e-16 * matrix[i, i] * matrix[j, j]:
+                    continue
+                turned = True
+                spread = (matrix[j, j] - matrix[i, i]) / (2 * matrix[i, j])
+                tangent = math.copysign(1 / (abs(spread) + math.sqrt(spread * spread + 1)), spread)
+                c = 1 / math.sqrt(tangent * tangent + 1)
+                s = tangent * c
+                for k in range(d):
+                    matrix[i, k], matrix[j, k] = (
+                        c * matrix[i, k] - s * matrix[j, k],
+                        s * matrix[i, k] + c * matrix[j, k],
+                    )
+                    axes[i, k], axes[j, k] = c * axes[i, k] - s * axes[j, k], s * axes[i, k] + c * axes[j, k]
+                for k in range(d):
+                    matrix[k, i], matrix[k, j] = (
+                        c * matrix[k, i] - s * matrix[k, j],
+                        s * matrix[k, i] + c * matrix[k, j],
+                    )
+        if not turned:
+            return

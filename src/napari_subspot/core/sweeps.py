@@ -1,9 +1,10 @@
-"""Whole Gibbs sweeps of the spot model."""
+"""Whole Gibbs sweeps of the spot and subspot models."""
 
 import numpy as np
 
 from .component_update import draw_means, draw_precisions
 from .jit import helper, kernel
+from .latent_update import Latent, draw_latent
 from .model import Components, Model, Sums, Tally, Units
 from .unit_update import add_tile, update_tile, whiten_components
 from .variates import derive
@@ -44,3 +45,22 @@ def run_sweeps(
         for tile in range(len(units.features)):
             tile_key = derive(key, 2 + tile)
             fits[sweep] += update_tile(tile_key, tile, model, units, components.roots, centres, tally, lanes)
+
+
+@kernel
+def run_subspot_sweeps(
+    seed: np.uint64,
+    done: int,
+    model: Model,
+    units: Units,
+    components: Components,
+    sums: Sums,
+    tally: Tally,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    fits: np.ndarray,
+    latent: Latent,
+) -> None:
+    """Each is a sweep of the spot model over the subspots, and then a draw of their features."""
+    for sweep in range(len(fits)):
+        run_sweeps(seed, done + sweep, model, units, components, sums, tally, scratch, fits[sweep : sweep + 1])
+        draw_latent(derive(~seed, done + sweep), units, components, latent)

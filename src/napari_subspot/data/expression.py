@@ -8,20 +8,25 @@ from anndata import AnnData
 from scipy import sparse
 
 from ..core.features import log_normalise, row_totals
+from . import records
 from .counts import Counts, find_counts
+from .representations import spread
 from .sections import analysed_rows
 
 
-@dataclass(frozen=True)
+@dataclass
 class Expression:
     """Holds arrays only, and works nothing out until it is asked."""
 
     counts: Counts
     rows: np.ndarray
     """The spots that are analysed. Others have no expression."""
+    _by_gene: sparse.csc_array | None = None
 
     @classmethod
     def of(cls, adata: AnnData, layer: str | None = None) -> "Expression":
+        if layer is not None:
+            records.require_fresh(adata, layer)
         return cls(find_counts(adata, layer), analysed_rows(adata))
 
     @cached_property
@@ -40,13 +45,21 @@ class Expression:
         depth = self.depth[self.rows]
         return float(np.median(depth[depth > 0])) if depth.any() else 1.0
 
-    def logged(self, columns: np.ndarray | None = None) -> sparse.csr_array:
-        """All spots × the genes in `columns`."""
-        counts = self.matrix if columns is None else self.matrix[:, columns]
-        return log_normalise(counts, self.depth, self.median_depth)
+    def index_by_gene(self) -> None:
+        """Keep a second copy of the counts, from which single genes come at once."""
+        if self._by_gene is None:
+            self._by_gene = self.matrix.tocsc()
+
+    def counts_and_logs(
+        self, columns: np.ndarray | None, rows: np.ndarray
+    ) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """Of these genes, or of all. The two matrices store the same entries."""
+        counts = self.matrix
+        if columns is not None:
+            counts = (counts if self._by_gene is None else self._by_gene)[:, columns].tocsr()
+        counts = counts[rows]
+        return counts, log_normalise(counts, self.depth[rows], self.median_depth)
 
     def of_genes(self, columns: np.ndarray) -> np.ndarray:
         """Dense, and NaN in the spots that are not analysed."""
-        values = np.full((len(self.depth), len(columns)), np.nan, np.float32)
-        values[self.rows] = self.logged(columns).toarray()[self.rows]
-        return values
+        return spread(self.counts_and_logs(columns, self.rows)[1].toarray(), self.rows, len(self.depth))

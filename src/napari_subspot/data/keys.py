@@ -7,6 +7,8 @@ ARRAY_INDEX = ["array_row", "array_col"]
 
 REDUCED = "X_reduced"
 CLUSTER = "spatial_cluster"
+DENOISED = "denoised"
+AMBIENT = "ambient_fraction"
 
 
 def weight(key: str) -> str:

@@ -24,3 +24,15 @@ def spread(values: np.ndarray, rows: np.ndarray, n_rows: int, fill: float = np.n
     full = np.full((n_rows, *values.shape[1:]), fill, values.dtype)
     full[rows] = values
     return full
+
+
+def is_nonlinear(adata: AnnData, use_rep: str) -> bool:
+    """Known not to be linear in log expression, as a diffusion map is. The user's own features get the benefit."""
+    record = records.get(adata, use_rep)
+    return record is not None and record["tool"] != "pp.reduce"
+
+
+def column_names(adata: AnnData, key: str) -> list[str]:
+    """Of a table in `obsm`: a DataFrame's own, or numbers from 1."""
+    table = adata.obsm[key]
+    return [str(name) for name in getattr(table, "columns", range(1, np.shape(table)[-1] + 1))]

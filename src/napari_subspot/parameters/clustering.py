@@ -61,3 +61,24 @@ N_SWEEPS = Number(
 REDUCE_METHOD = Choice("method", "Features", "pca is the published recipe.", ("pca",))
 N_COMPS = Number("n_comps", "Components", "How many components to keep.", default=15, low=1, high=200, whole=True)
 N_GENES = Number("n_genes", "Genes", "How many genes to use.", default=2000, low=1, high=10**6, whole=True)
+
+MOST_SUBSPOTS = 5_000_000
+MOST_PREDICTED_VALUES = 2_000_000_000
+SUBSPOTS_PER_SIDE = Number(
+    "per_side", "Per side", "Subspots along each side of a square spot.", default=3, low=2, high=8, whole=True
+)
+TETHER = Number(
+    "tether",
+    "Tether",
+    "How closely a subspot's features are held to its spot's. It is R BayesSpace's jitter_prior.",
+    default=0.3,
+    low=0.01,
+    high=100,
+)
+GENE_MODEL = Choice(
+    "model",
+    "Prediction",
+    "auto interpolates each gene by kriging, guided by the image where that helps. linear and xgboost are the "
+    "paper's fits to the subspots' features.",
+    ("auto", "linear", "xgboost"),
+)

@@ -1,1 +1,2 @@
 from ._spatial import spatial as spatial
+from .views import View as View

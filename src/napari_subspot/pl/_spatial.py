@@ -6,59 +6,75 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.figure import Figure
 
+from ..core.steps import finish
 from ..data import keys
-from ..data.expression import Expression
-from ..data.genes import GeneIndex
 from ..data.mosaics import mosaics_of
 from ..data.sections import in_tissue
 from ..parameters.general import OPACITY
-from .maps import Map, column_map, gene_map
-from .panels import Panel, draw_panels
+from .maps import Map
+from .panels import Bounds, Panel, draw_panels, tissue_bounds
+from .views import Sources, View
 
 
 def spatial(
     adata: AnnData,
-    color: str | Sequence[str | None] | None = keys.CLUSTER,
+    color: str | View | Sequence[str | View | None] | None = keys.CLUSTER,
     *,
+    spots: AnnData | None = None,
+    subspots: AnnData | None = None,
     layer: str | None = None,
     opacity: float = OPACITY.default,
     outlines: bool = False,
+    bounds: Bounds | None = None,
     n_columns: int | None = None,
     width_mm: float | None = None,
     library_key: str | None = None,
 ) -> Figure:
-    """Draw spots on the image, with a legend or colour bar and a scale bar.
+    """Draw spots or subspots on the image, with a legend or colour bar and a scale bar.
 
-    `color` is a column of `obs`, a gene, None for the image alone, or a list of these. There is a panel for
-    each entry and section. Genes come from the counts in `layer`, as log1p(counts at the median depth).
-    `outlines` draws only the borders of categories.
+    `color` is a column of `obs`, a gene, None for the image alone, an `ss.pl.View`, or a list of these. There
+    is a panel for each entry and section. Genes come from the counts in `layer`, as log1p(counts at the
+    median depth).
 
-    Save the figure with its `savefig`; text in PDF and SVG files stays editable.
+    To predict a gene for subspots, give them as `adata` and their spots as `spots`. To mix levels, give the
+    spots as `adata`, the subspots as `subspots`, and views with `subspots=True`.
+
+    `outlines` draws only the borders of categories. `bounds` is (left, top, right, bottom) in the units of
+    `obsm["spatial"]`. Save the figure with its `savefig`; text in PDF and SVG files stays editable.
     """
     opacity = OPACITY.check(opacity)
-    colors = [color] if color is None or isinstance(color, str) else list(color)
-    maps = [None if name is None else _map_named(adata, name, layer) for name in colors]
-    # Off-tissue spots widen the picture only when they have something to show.
-    drawn = in_tissue(adata) | np.any([shown.rgba()[:, 3] > 0 for shown in maps if shown], axis=0)
-    mosaics = mosaics_of(adata, np.flatnonzero(drawn), library_key)
-    panels = [
-        Panel(mosaic, shown, _title(shown, mosaic.section.name if len(mosaics) > 1 else ""))
-        for shown in maps
-        for mosaic in mosaics
+    sources = Sources(adata, subspots) if spots is None else Sources(spots, adata)
+    colors = [color] if color is None or isinstance(color, str | View) else list(color)
+    views = [
+        entry if isinstance(entry, View) else sources.view_named(entry, layer=layer, subspots=spots is not None)
+        for entry in colors
     ]
-    n_columns = n_columns or (min(len(mosaics), 4) if len(mosaics) > 1 else None)
+    if not views:
+        raise ValueError("color is empty.")
+    maps = finish(sources.maps(views))
+    panels = panels_of(sources, maps, [view.subspots for view in views], bounds, library_key)
     return draw_panels(panels, opacity=opacity, outlines=outlines, n_columns=n_columns, width_mm=width_mm)
 
 
-def _map_named(adata: AnnData, name: str, layer: str | None) -> Map:
-    if name in adata.obs:
-        return column_map(adata, name)
-    if name == keys.CLUSTER:
-        raise ValueError("There are no clusters to draw. Run ss.tl.cluster first.")
-    genes = GeneIndex(adata)
-    if (column := genes.get(name)) is None:
-        raise ValueError(f"color {name!r} is neither a column of obs nor a gene. {genes.hint(name)}")
-    return gene_map(genes.names[column], Expression.of(adata, layer).of_genes(np.array([column]))[:, 0])
+def panels_of(
+    sources: Sources,
+    maps: Sequence[Map | None],
+    of_subspots: Sequence[bool],
+    bounds: Bounds | None = None,
+    library_key: str | None = None,
+) -> list[Panel]:
+    """One for each map and section. A section is framed alike in all of its panels."""
+    # Off-tissue spots widen the picture only when they have something to show.
+    of_spots = [shown for shown, fine in zip(maps, of_subspots, strict=True) if shown and not fine]
+    drawn = in_tissue(sources.adata) | np.any([shown.rgba()[:, 3] > 0 for shown in of_spots], axis=0)
+    coarse = mosaics_of(sources.adata, np.flatnonzero(drawn), library_key)
+    fine = mosaics_of(sources.subspots) if any(of_subspots) and sources.subspots is not None else coarse
+    frames = {mosaic.section.name: bounds or tissue_bounds(mosaic) for mosaic in (*fine, *coarse)}
+    return [
+        Panel(mosaic, shown, _title(shown, mosaic.section.name * (len(coarse) > 1)), frames[mosaic.section.name])
+        for shown, is_fine in zip(maps, of_subspots, strict=True)
+        for mosaic in (fine if is_fine and shown else coarse)
+    ]
 
 
 def _title(shown: Map | None, section: str) -> str:

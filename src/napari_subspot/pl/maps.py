@@ -24,6 +24,7 @@ class Categories:
     """-1 for none."""
     names: Sequence[str]
     colours: Sequence[str]
+    note: str = ""
 
     def sizes(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
@@ -44,6 +45,7 @@ class Values:
     unit: str = ""
     colormap: str = "viridis"
     log: bool = False
+    note: str = ""
 
     @property
     def norm(self) -> Normalize:
@@ -66,7 +68,35 @@ class Values:
         return "none" if np.isnan(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
-Map = Categories | Values
+@dataclass(frozen=True)
+class Blend:
+    """Each gene lights its own colour, and colours add where genes meet."""
+
+    title: str
+    values: np.ndarray
+    """(units, genes)"""
+    tops: np.ndarray
+    """The value at which each gene's colour is full."""
+    genes: Sequence[str]
+    note: str = ""
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{gene} (0–{top:.2g})" for gene, top in zip(self.genes, self.tops, strict=True)]
+
+    @property
+    def colours(self) -> Sequence[str]:
+        return ["#FF00FF", "#00FF00"] if len(self.genes) == 2 else ["#FF00B0", "#FFE000", "#00D0FF"]
+
+    def rgba(self) -> np.ndarray:
+        light = (np.nan_to_num(self.values) / self.tops).clip(0, 1) @ to_rgba_array(list(self.colours))[:, :3]
+        return np.c_[light.clip(max=1), np.isfinite(self.values[:, 0])]
+
+    def describe(self, row: int) -> str:
+        return " / ".join(f"{value:.3g}" for value in self.values[row])
+
+
+Map = Categories | Values | Blend
 
 
 def weight_map(weights: np.ndarray) -> Values:
@@ -91,7 +121,7 @@ def limits_of(*values: np.ndarray) -> tuple[float, float]:
     return float(low), float(high if high > low else top if top > low else low + 1)
 
 
-def column_map(adata: AnnData, key: str) -> Map:
+def column_map(adata: AnnData, key: str) -> Categories | Values:
     """A column of `obs`."""
     column = adata.obs[key]
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
@@ -112,3 +142,7 @@ def column_map(adata: AnnData, key: str) -> Map:
 
 def gene_map(title: str, values: np.ndarray) -> Values:
     return Values(title, values, (0, limits_of(values)[1]), "log(1 + counts at median depth)", "viridis")
+
+
+def blend_map(title: str, values: np.ndarray, genes: Sequence[str]) -> Blend:
+    return Blend(title, values, np.array([limits_of(column)[1] for column in values.T]), genes)

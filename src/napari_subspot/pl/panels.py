@@ -30,16 +30,17 @@ class Panel:
     map: Map | None
     """None shows the image alone."""
     title: str
-    bounds: Bounds | None = None
+    bounds: Bounds
 
 
 def draw_panels(
     panels: Sequence[Panel], *, opacity: float, outlines: bool, n_columns: int | None, width_mm: float | None
 ) -> PaperFigure:
-    n_columns = min(n_columns or (2 if len(panels) == 4 else 3), len(panels))
+    n_sections = len({panel.mosaic.section.name for panel in panels})
+    n_columns = min(n_columns or (min(n_sections, 4) if n_sections > 1 else 2 if len(panels) == 4 else 3), len(panels))
     n_rows = -(-len(panels) // n_columns)
     width_mm = width_mm or min(_PANEL_MM * n_columns + 15, 240)
-    bounds = [panel.bounds or tissue_bounds(panel.mosaic) for panel in panels]
+    bounds = [panel.bounds for panel in panels]
     aspect = max((bottom - top) / (right - left) for left, top, right, bottom in bounds)
     map_mm = max(width_mm / n_columns - _KEY_MM, 0.6 * width_mm / n_columns)
     with style():
@@ -112,7 +113,7 @@ def _key(axes: Axes, shown: Map, rows: np.ndarray) -> None:
         bar.minorticks_off()
         bar.set_label(shown.unit, fontsize=FONT_SIZE - 1)
         return
-    present = np.unique(shown.codes[rows])
+    present = np.unique(shown.codes[rows]) if isinstance(shown, Categories) else np.arange(len(shown.genes))
     entries = [(shown.names[code], shown.colours[code]) for code in present[present >= 0]]
     legend = axes.legend(
         [Patch(facecolor=colour) for _, colour in entries],

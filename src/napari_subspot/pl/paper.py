@@ -1,6 +1,6 @@
 """What all our figures share: their type, their text that stays text, and saving."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,8 +26,8 @@ _STYLE: dict[Any, Any] = {
 
 
 @contextmanager
-def style() -> Iterator[None]:
-    with mpl.rc_context(_STYLE):
+def style(more: Mapping[Any, Any] | None = None) -> Iterator[None]:
+    with mpl.rc_context({**_STYLE, **(more or {})}):
         yield
 
 

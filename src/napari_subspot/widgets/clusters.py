@@ -8,6 +8,7 @@ from ..parameters.general import SEED
 from ..workspace.clustering import Clustering
 from .controls import combo, control, folded, form, set_choices, set_quietly, text_label, value_of
 from .dock import Dock
+from .launcher import Launcher
 from .model_controls import ModelSliders, ShowButtons, settled_text
 from .run_bar import RunBar
 
@@ -41,6 +42,7 @@ class ClustersDock(Dock[Clustering]):
             self.show_buttons,
             self.view,
             folded("More settings", ("Features", self.features), *self._more),
+            Launcher(self.workspace.viewer),
         )
 
     def load(self) -> None:

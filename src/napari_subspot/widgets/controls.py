@@ -14,6 +14,8 @@ from ..parameters.kinds import Choice, Number
 
 _LARGEST_IN_QT = 2**31 - 1
 
+DOWN_STYLE = "QPushButton:checked { background: #0072B2; color: white; }"
+
 
 def control(parameter: Number | Choice) -> Any:
     """A slider where the parameter has a useful range, otherwise a box."""
@@ -64,6 +66,14 @@ def button(text: str, help: str, on_click: Callable[[], Any]) -> QPushButton:
     made = QPushButton(text)
     made.setToolTip(tooltip(help))
     made.clicked.connect(lambda: on_click())
+    return made
+
+
+def toggle(text: str, help: str, on_click: Callable[[], Any]) -> QPushButton:
+    """A button that stays down."""
+    made = button(text, help, on_click)
+    made.setCheckable(True)
+    made.setStyleSheet(DOWN_STYLE)
     return made
 
 

@@ -4,11 +4,12 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtGui import QHideEvent, QShowEvent
-from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from ..workspace.part import Part
 from ..workspace.workspace import Workspace
 from .controls import text_label
+from .pointer_button import PointerButton
 from .pump import Pump
 from .run_bar import RunBar
 from .view_panel import ViewPanel
@@ -44,7 +45,7 @@ class Dock(QScrollArea, Generic[Feature]):
         """Set the controls from a study that has come to the front."""
 
     def refresh(self) -> None:
-        """Results, or what is shown, have changed."""
+        """Results, the selection or what is shown have changed."""
 
     def start(self) -> None:
         """The run bar's button was clicked while nothing ran."""
@@ -84,6 +85,9 @@ class Dock(QScrollArea, Generic[Feature]):
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self._follow(True)
+        # The tab has no room for napari's "Name (plugin)".
+        if isinstance(frame := self.parentWidget(), QDockWidget):
+            frame.setWindowTitle(frame.windowTitle().partition(" (")[0])
         super().showEvent(event)
 
     def hideEvent(self, event: QHideEvent | None) -> None:
@@ -106,6 +110,7 @@ class Dock(QScrollArea, Generic[Feature]):
         links = [
             (workspace.study_changed, self._on_study),
             (workspace.results_changed, self._on_results),
+            (workspace.selection_changed, self._on_results),
             (workspace.display.changed, self._on_results),
             (workspace.jobs.changed, self._on_jobs),
             (workspace.viewer.cursor.events.position, self.view.follow_cursor),
@@ -114,7 +119,10 @@ class Dock(QScrollArea, Generic[Feature]):
             (signal.connect if following else signal.disconnect)(slot)
         if following:
             self._on_study()
-        elif workspace.study is not None:
+            return
+        for button in self.findChildren(PointerButton):
+            button.release()
+        if workspace.study is not None:
             self.part.stop()
 
     def _on_study(self) -> None:

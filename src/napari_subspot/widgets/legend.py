@@ -8,7 +8,7 @@ from qtpy.QtCore import QRect, QRectF, Qt
 from qtpy.QtGui import QColor, QPainter, QPaintEvent
 from qtpy.QtWidgets import QWidget
 
-from ..pl.maps import Categories, Map, Values
+from ..pl.maps import Blend, Categories, Map, Values
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -46,21 +46,22 @@ class Legend(QWidget):
         return self._line * (3 if isinstance(shown, Values) else -(-len(shown.names) // self._columns(shown))) + 4
 
     @staticmethod
-    def _columns(shown: Categories) -> int:
+    def _columns(shown: Categories | Blend) -> int:
         longest = max(map(len, shown.names), default=0)
-        return 3 if longest <= 3 else 2 if longest <= 12 else 1
+        return 3 if longest <= 2 else 2 if longest <= 12 else 1
 
-    def _swatches(self, painter: QPainter, shown: Categories) -> None:
+    def _swatches(self, painter: QPainter, shown: Categories | Blend) -> None:
         n_columns, line, metrics = self._columns(shown), self._line, self.fontMetrics()
         width, n_rows = self.width() // n_columns, -(-len(shown.names) // n_columns)
-        for place, (name, colour, size) in enumerate(zip(shown.names, shown.colours, shown.sizes(), strict=True)):
+        sizes = [f"{size:,}" for size in shown.sizes()] if isinstance(shown, Categories) else [""] * len(shown.names)
+        for place, (name, colour, size) in enumerate(zip(shown.names, shown.colours, sizes, strict=True)):
             column, row = divmod(place, n_rows)
             painter.fillRect(column * width, row * line + 3, line - 6, line - 6, QColor(to_hex(colour)))
             text = QRect(column * width + line, row * line, width - line - 14, line)
-            room = text.width() - metrics.horizontalAdvance(f" {size:,}")
+            room = text.width() - metrics.horizontalAdvance(f" {size}")
             painter.drawText(text, _LEFT, metrics.elidedText(name, Qt.TextElideMode.ElideRight, room))
             painter.setOpacity(0.6)
-            painter.drawText(text, _RIGHT, f"{size:,}")
+            painter.drawText(text, _RIGHT, size)
             painter.setOpacity(1)
 
     def _colour_bar(self, painter: QPainter, shown: Values) -> None:

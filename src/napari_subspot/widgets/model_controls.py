@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from qtpy.QtWidgets import QButtonGroup, QCheckBox, QHBoxLayout, QPushButton, QWidget
+from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
 from ..parameters.clustering import DELTA, NU
 from ..workspace.display import Display
-from .controls import control, row, set_quietly, text_label, tooltip, value_of
+from .controls import control, row, set_quietly, text_label, toggle, tooltip, value_of
 
 
 class ModelSliders:
@@ -52,20 +53,10 @@ class ShowButtons(QWidget):
         super().__init__()
         self._display = display
         self._roles = [list(roles) for *_, roles in choices]
-        self.buttons: dict[str, QPushButton] = {}
-        self._group = QButtonGroup(self)
-        self._group.setExclusive(False)
+        self.buttons = {text: toggle(text, help, partial(self._show, roles)) for text, help, roles in choices}
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(2)
-        for number, (text, help, _) in enumerate(choices):
-            self.buttons[text] = made = QPushButton(text)
-            made.setCheckable(True)
-            made.setToolTip(tooltip(help))
-            made.setStyleSheet("QPushButton:checked { background: #0072B2; color: white; }")
-            self._group.addButton(made, number)
-            layout.addWidget(made)
-        self._group.idClicked.connect(self._show)
+        layout.addWidget(row(*self.buttons.values()))
 
     def refresh(self) -> None:
         pictures, shown = self._display.study.pictures if self._display.study else {}, self._display.shown
@@ -73,8 +64,8 @@ class ShowButtons(QWidget):
             made.setEnabled(all(role in pictures for role in roles))
             made.setChecked(roles == shown)
 
-    def _show(self, number: int) -> None:
-        self._display.show(*self._roles[number])
+    def _show(self, roles: Sequence[str]) -> None:
+        self._display.show(*roles)
         self.refresh()
 
 

@@ -10,7 +10,6 @@ from ..core.steps import at_once
 from ..data import keys, records
 from ..data.clusters import numbered_names
 from ..data.colours import carry_colours
-from ..data.expression import Expression
 from ..data.sections import Section, analysed_rows, sections_of
 from ..parameters.clustering import Q
 from ..pl.maps import Categories
@@ -72,17 +71,18 @@ class Clustering(Part):
             if reducible and (key not in self.adata.obsm or records.is_stale(self.adata, key)):
                 self.reduce(key, **(record["params"] if record else {}))
             else:
+                self.workspace.jobs.stop("subspots")
                 self._start("clusters", lambda: self._prepare(key), self._done, self._preview, self.show_stored)
 
     def reduce(self, key: str, **params: Any) -> None:
         """Make features, and then clusters with whatever the settings are by then."""
-        self.workspace.jobs.stop("clusters")
+        self.workspace.jobs.stop("clusters", "subspots")
         self._start("features", lambda: _reduce.prepare(self.adata, key_added=key, **params), self._reduced)
 
     def show_stored(self) -> None:
         if self.record:
             self.trace = np.asarray(self.record["trace"])
-            SPOT_LAYERS.stored(self.workspace.display, self.study.board, self.adata)
+            SPOT_LAYERS.stored(self.workspace.display, self.study)
         else:
             self.trace = np.empty(0)
             self.workspace.display.withdraw(*SPOT_LAYERS.roles)
@@ -132,7 +132,7 @@ class Clustering(Part):
 
     def _measure_depth(self) -> None:
         try:
-            expression = Expression.of(self.adata)
+            expression = self.study.sources.expression(None)
         except ValueError:
             # Data without counts has no depth to show on hover.
             return

@@ -32,6 +32,8 @@ class Display:
         self._copies: list[Layer] = []
         """Of the backdrop, for the second and later panels."""
         self._n_panels = 1
+        self._selection: tuple[Layer, Picture] | None = None
+        self._highlighted = False
         self._fitted: tuple | None = None
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.events.removed.connect(self._on_removed)
@@ -69,12 +71,13 @@ class Display:
         """Show this study's image and none of another's maps."""
         with self._arrangement():
             self._arrange([])
-            self._remove([*self.layers.values(), *self._copies])
+            self._remove([*self.layers.values(), *self._copies, *(self._selection or ())[:1]])
             self.study = study
             for layer in self.viewer.layers:
                 if "study" in layer.metadata:
                     layer.visible = layer.metadata["study"] is study and "backdrop" in layer.metadata
             if study is not None:
+                self.highlight(study.selection)
                 self._use_unit(study.placement.unit)
                 bar = self.viewer.canvas.overlays.scale_bar
                 bar.update({"visible": study.placement.unit == "um", "box": True, "gridded": False})
@@ -124,12 +127,43 @@ class Display:
         assert self.study is not None
         if role in self.layers:
             return
-        units = (self.study.placement.unit,) * 2
-        layer = painting.new_layer(self.study.pictures[role], metadata=self.study.metadata, units=units, visible=False)
-        self.layers[role] = layer
+        layer = self.layers[role] = self._new_layer(self.study.pictures[role])
         self._paint(role, thumbnail=False)
         self._apply_opacity()
         layer.events.visible.connect(self._on_visible)
+        self._append(layer)
+
+    def highlight(self, rows: np.ndarray) -> None:
+        """Light up these spots, over whatever single map is shown."""
+        assert self.study is not None
+        self._highlighted = len(rows) > 0
+        if self._highlighted:
+            codes = np.full(self.study.adata.n_obs, -1, np.int16)
+            codes[rows] = 0
+            picture = Picture("Selection", self.study.board, Categories("Selection", codes, ["selected"], ["white"]))
+            if self._selection is None:
+                layer = self._new_layer(picture)
+                self._selection = (layer, picture)
+                painting.repaint(layer, picture, None, outlines=False, thumbnail=False)
+                layer.opacity = 0.65
+                self._append(layer)
+            else:
+                painting.repaint(self._selection[0], picture, self._selection[1], outlines=False, thumbnail=False)
+        self._place_highlight()
+
+    def _place_highlight(self) -> None:
+        if self._selection is not None:
+            layers, layer = self.viewer.layers, self._selection[0]
+            _set_visible(layer, self._highlighted and self._n_panels == 1)
+            if layer.visible and layers[-1] is not layer:
+                layers.move(layers.index(layer), len(layers))
+
+    def _new_layer(self, picture: Picture) -> Layer:
+        assert self.study is not None
+        units = (self.study.placement.unit,) * 2
+        return painting.new_layer(picture, metadata=self.study.metadata, units=units, visible=False)
+
+    def _append(self, layer: Layer) -> None:
         with self._arrangement():
             active = self.viewer.layers.selection.active
             self.viewer.layers.append(layer)
@@ -137,7 +171,7 @@ class Display:
 
     def zoom_to_tissue(self) -> None:
         if self.study is not None:
-            box = self.study.tissue_box()
+            box = self.study.tissue_box
             room = self.viewer.canvas.viewbox_size(self.viewer.layers)
             self.viewer.scene.camera.center = tuple(box.mean(axis=0))
             self.viewer.scene.camera.zoom = 0.92 * min(room / np.ptp(box, axis=0))
@@ -192,8 +226,9 @@ class Display:
         if len(roles) == 1 and backdrops and layers.index(self.layers[roles[0]]) < layers.index(backdrops[-1]):
             layers.move(layers.index(self.layers[roles[0]]), len(layers))
         self._label_panels(roles)
-        if n_panels != self._n_panels:
-            self._n_panels = n_panels
+        resized, self._n_panels = n_panels != self._n_panels, n_panels
+        self._place_highlight()
+        if resized:
             self.zoom_to_tissue()
 
     def _remove(self, layers: Sequence[Layer]) -> None:
@@ -249,6 +284,8 @@ class Display:
 
     def _on_removed(self, event: Any) -> None:
         self._copies = [layer for layer in self._copies if layer is not event.value]
+        if self._selection and self._selection[0] is event.value:
+            self._selection = None
         for role in [role for role, layer in self.layers.items() if layer is event.value]:
             self.layers.pop(role).events.visible.disconnect(self._on_visible)
             del self._painted[role]

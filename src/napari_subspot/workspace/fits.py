@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from anndata import AnnData
-
 from ..core.settle import Fit
 from ..data import keys
 from ..pl.maps import Categories, Map, column_map, confidence_map, weight_map
+from ..pl.views import View
 from .boards import Board
 from .display import Display
-from .study import Picture
+from .study import Picture, Study
 
 
 @dataclass(frozen=True)
@@ -17,15 +16,18 @@ class FitLayers:
     roles: tuple[str, str, str]
     names: tuple[str, str, str]
     """Both for the labels, the weights and the confidence."""
+    of_subspots: bool = False
 
     def preview(self, display: Display, board: Board, labels: Categories, fit: Fit) -> None:
         maps: tuple[Map, ...] = labels, weight_map(fit.weights), confidence_map(fit.confidence)
         for role, name, shown in zip(self.roles, self.names, maps, strict=True):
             display.publish(role, Picture(name, board, shown), final=False)
 
-    def stored(self, display: Display, board: Board, adata: AnnData) -> None:
+    def stored(self, display: Display, study: Study) -> None:
+        adata = study.subspots if self.of_subspots else study.adata
         for role, name, column in zip(self.roles, self.names, keys.FIT_COLUMNS, strict=True):
-            display.publish(role, Picture(name, board, column_map(adata, column)))
+            view = View(column, subspots=self.of_subspots)
+            display.publish(role, study.picture(name, column_map(adata, column), view))
 
     def bring_forward(self, display: Display) -> None:
         """Show the labels, unless the user is watching one of the three already."""
@@ -34,3 +36,8 @@ class FitLayers:
 
 
 SPOT_LAYERS = FitLayers(keys.FIT_COLUMNS, ("Clusters", "Weights", "Confidence"))
+SUBSPOT_LAYERS = FitLayers(
+    ("subspots", "subspot weights", "subspot confidence"),
+    ("Subspots", "Subspot weights", "Subspot confidence"),
+    of_subspots=True,
+)

@@ -7,29 +7,32 @@ from matplotlib.colors import to_rgba_array
 from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import Colormap, CyclicLabelColormap
 
-from ..pl.maps import Categories, Values
+from ..pl.maps import Blend, Categories, Values
 from .study import Picture
 
 
 def new_layer(picture: Picture, **options: Any) -> Layer:
-    options |= {"name": picture.name, "affine": picture.board.affine}
+    options |= {"name": picture.title, "affine": picture.board.affine}
     # Creating a layer scans its data, so it starts blank and is filled by `repaint`.
     if isinstance(picture.map, Categories):
         # napari draws wider labels with parallel kernels, which can abort beside ours.
         return Labels(np.zeros(picture.board.ids.shape, np.uint8), **options)
+    if isinstance(picture.map, Blend):
+        return Image(np.zeros((*picture.board.ids.shape, 4), np.uint8), rgb=True, **options)
     return Image(np.zeros(picture.board.ids.shape, np.float32), contrast_limits=picture.map.limits, **options)
 
 
 def suits(layer: Layer, picture: Picture) -> bool:
-    return isinstance(layer, Labels) == isinstance(picture.map, Categories)
+    kind = Categories if isinstance(layer, Labels) else Blend if layer.rgb else Values
+    return isinstance(picture.map, kind)
 
 
 def repaint(layer: Layer, picture: Picture, before: Picture | None, *, outlines: bool, thumbnail: bool) -> None:
     """Write into the layer's own array, and touch only the settings that differ from `before`."""
-    if layer.name != picture.name and (before is None or before.name != picture.name):
-        layer.name = picture.name
+    if before is not None and before.title != picture.title:
+        layer.name = picture.title
     if before is not None and before.board is not picture.board:
-        layer.data = np.zeros(picture.board.ids.shape, layer.data.dtype)
+        layer.data = np.zeros((*picture.board.ids.shape, *layer.data.shape[2:]), layer.data.dtype)
         layer.affine = picture.board.affine
     old = None if before is None else before.map
     if isinstance(picture.map, Categories):
@@ -37,6 +40,10 @@ def repaint(layer: Layer, picture: Picture, before: Picture | None, *, outlines:
         if outlines:
             _hollow(layer.data)
         _style_labels(layer, picture.map, old if isinstance(old, Categories) else None)
+    elif isinstance(picture.map, Blend):
+        # A colour as one number is gathered four times as fast.
+        colours = np.ascontiguousarray(255 * picture.map.rgba() + 0.5, np.uint8).view(np.uint32)[:, 0]
+        picture.board.paint(colours, 0, layer.data.view(np.uint32)[..., 0])
     else:
         picture.board.paint(picture.map.values.astype(np.float32), np.nan, layer.data)
         _style_image(layer, picture.map, old if isinstance(old, Values) else None)

@@ -1,8 +1,10 @@
 """What the workspace's features have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from ..pl.maps import Map
+from ..pl.views import View
 from ..runs import Run
 from .jobs import Job
 from .study import Study
@@ -46,3 +48,13 @@ class Part:
                 self.workspace.jobs.stop(name)
                 raise
             self.workspace.jobs.start(name, Job(run, on_done, on_preview, on_abandoned))
+
+    def _show_views(self, job: str, views: Mapping[str, View]) -> None:
+        """Work out a map for each role, and show them side by side."""
+
+        def done(maps: list[Map]) -> None:
+            for (role, view), shown in zip(views.items(), maps, strict=True):
+                self.workspace.display.publish(role, self.study.picture(shown.title, shown, view))
+            self.workspace.display.show(*views)
+
+        self._start(job, lambda: Run("Maps", self.study.sources.maps(list(views.values())), lambda maps: maps), done)

@@ -3,15 +3,18 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 from weakref import WeakValueDictionary
 
+import numpy as np
 from napari.components import ViewerModel
 from psygnal import Signal
 
 from ..data import keys
 from .display import Display
 from .jobs import Jobs
+from .pointer import Pointer
 from .study import Study
 
 Part = TypeVar("Part")
@@ -22,13 +25,17 @@ class Workspace:
     results_changed = Signal()
     """Something was stored in the current study."""
 
+    selection_changed = Signal()
+
     _of_viewer: ClassVar[WeakValueDictionary[int, "Workspace"]] = WeakValueDictionary()
 
     def __init__(self, viewer: ViewerModel) -> None:
         self.viewer = viewer
         self.jobs = Jobs()
         self.display = Display(viewer)
+        self.pointer = Pointer(self.display)
         self._known: list[Study] = []
+        self.results_changed.connect(self._mark_stale)
         viewer.layers.events.inserted.connect(self._on_layers)
         viewer.layers.events.removed.connect(self._on_layers)
         self.poll()
@@ -84,6 +91,13 @@ class Workspace:
             self.display.switch(study)
             self.study_changed.emit()
 
+    def select(self, rows: np.ndarray) -> None:
+        """The one selection that the tissue, the plots and the tools share."""
+        assert self.study is not None
+        self.study.selection = rows
+        self.display.highlight(rows)
+        self.selection_changed.emit()
+
     @contextmanager
     def reporting(self) -> Iterator[None]:
         """A request that the tools refuse is told to the user, like a run that fails."""
@@ -107,6 +121,12 @@ class Workspace:
         singular = {"Clusters": "Cluster", "Weights": "Weight"}
         told = " · ".join(f"{singular.get(name, name)} {value}" for name, value in facts.items())
         return f"{study.adata.obs_names[row]}\n{told}"
+
+    def _mark_stale(self) -> None:
+        if study := self.study:
+            for role, picture in list(study.pictures.items()):
+                if study.is_stale(picture) != picture.stale:
+                    self.display.publish(role, replace(picture, stale=not picture.stale))
 
     def _on_layers(self, _: Any = None) -> None:
         # Changing layers from within their own event upsets napari's list, so the answer waits for `poll`.
