@@ -1,12 +1,16 @@
+from itertools import permutations
+
 import numba
 import numpy as np
 import pytest
 from made_up import grid
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
 from napari_subspot.core.geometry import Geometry
 from napari_subspot.core.latent_update import draw_latent
 from napari_subspot.core.model import Model
+from napari_subspot.core.sibling_swap import swap_siblings
 from napari_subspot.core.subspots import SubspotChain, part_neighbours
 from napari_subspot.core.variates import derive
 
@@ -24,6 +28,27 @@ def latent_draws(n, units, components, latent):
         draw_latent(derive(np.uint64(0), i), units, components, latent)
         draws[i] = units.features[:, :, 0]
     return draws
+
+
+@numba.njit
+def swapped_labels(n, delta, units, slots):
+    labels = np.empty((n, len(slots)), np.uint8)
+    for i in range(n):
+        swap_siblings(derive(np.uint64(0), i), delta, units, len(slots))
+        labels[i] = units.labels[slots]
+    return labels
+
+
+def test_trades_between_siblings_keep_the_potts_law():
+    ring = np.c_[np.roll(range(6), 1), np.roll(range(6), -1)]
+    chain = SubspotChain(np.zeros((1, 2)), np.array([2]), ring, Model(0.9, 4), 1, 0)
+    chain.labels = start = np.array([0, 0, 0, 1, 1, 2])
+    chain.units.weights[:, 0] = start + 1
+    orders = np.array(sorted(set(permutations(start))))
+    exact = softmax(0.9 * (orders == np.roll(orders, 1, axis=1)).sum(axis=1))
+    drawn = swapped_labels(200_000, 0.9, chain.units, chain.tiling.slots)
+    np.testing.assert_allclose(np.unique(drawn, axis=0, return_counts=True)[1] / len(drawn), exact, atol=0.002)
+    np.testing.assert_array_equal(chain.units.weights[:, 0], chain.labels + 1)
 
 
 @pytest.mark.parametrize(("hexagonal", "parts"), [(True, 6), (False, 9), (False, 4)])

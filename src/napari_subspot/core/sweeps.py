@@ -6,6 +6,7 @@ from .component_update import draw_means, draw_precisions
 from .jit import helper, kernel
 from .latent_update import Latent, draw_latent
 from .model import Components, Model, Sums, Tally, Units
+from .sibling_swap import swap_siblings
 from .unit_update import add_tile, update_tile, whiten_components
 from .variates import derive
 
@@ -60,7 +61,9 @@ def run_subspot_sweeps(
     fits: np.ndarray,
     latent: Latent,
 ) -> None:
-    """Each is a sweep of the spot model over the subspots, and then a draw of their features."""
+    """Each is a sweep of the spot model over the subspots, trades between siblings, and a draw of their features."""
     for sweep in range(len(fits)):
         run_sweeps(seed, done + sweep, model, units, components, sums, tally, scratch, fits[sweep : sweep + 1])
-        draw_latent(derive(~seed, done + sweep), units, components, latent)
+        key = derive(~seed, done + sweep)
+        swap_siblings(derive(key, 0), model.delta, units, len(latent.members))
+        draw_latent(derive(key, 1), units, components, latent)

@@ -26,7 +26,6 @@ class GeneBox(QLineEdit):
         self._names: list[str] = []
         self.suggestions = QStringListModel(self)
         self._completer = QCompleter(self.suggestions, self)
-        self._completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
         self._completer.setWidget(self)
         self._completer.activated[str].connect(self._complete)
         self.textEdited.connect(self._suggest)
