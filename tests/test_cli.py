@@ -4,6 +4,7 @@ import sys
 
 import pandas as pd
 import pytest
+from made_up import AWKWARD_NAMES
 from typer.testing import CliRunner
 
 import napari_subspot as ss
@@ -74,3 +75,25 @@ def test_run_never_overwrites_its_input(section, tmp_path):
     assert result.exit_code == 1
     assert "another --out" in result.output
     assert "spatial_cluster" not in ss.read(tmp_path / "a.h5ad").obs
+
+
+def test_auto_q_denoising_and_the_report(tmp_path):
+    adata = ss.datasets.simulate(30, 30, n_genes=150)
+    adata.var_names = [*AWKWARD_NAMES, *adata.var_names[6:]]
+    ss.write(adata, tmp_path / "it's.h5ad")
+    arguments = ["-q", "auto", "--denoise", "--genes", "a/b,<b>x", "--out", tmp_path / "out"]
+    result = subspot("run", tmp_path / "absent", tmp_path / "it's.h5ad", *arguments)
+    assert result.exit_code == 1
+    assert "Error: absent:" in result.output
+
+    saved = ss.read(tmp_path / "out" / "it's.h5ad")
+    assert saved.uns["X_reduced"]["params"]["layer"] == "denoised"
+    assert abs(saved.uns["spatial_cluster"]["params"]["q"] - 7) <= 1
+    pictures = {path.name.removeprefix("it's.") for path in (tmp_path / "out").glob("*.png")}
+    assert {"gene.a_b.png", "gene._b_x.png", "contamination.png", "q.png", "markers.png"} <= pictures
+    page = (tmp_path / "out" / "it's.html").read_text("utf-8")
+    assert page.count("<img ") == page.count('src="data:image/png;base64,') == len(pictures)
+    assert "&lt;b&gt;x" in page
+    assert "<b>" not in page
+    assert str(tmp_path) not in page
+    assert ",'=A1," in (tmp_path / "out" / "it's.markers.csv").read_text("utf-8")

@@ -18,6 +18,21 @@ contributions:
     - id: napari-subspot.genes
       title: Genes on the tissue
       python_name: napari_subspot.widgets.genes:GenesDock
+    - id: napari-subspot.denoise
+      title: Remove RNA that drifted in from elsewhere
+      python_name: napari_subspot.widgets.denoise:DenoiseDock
+    - id: napari-subspot.quality
+      title: Quality maps, and excluding spots
+      python_name: napari_subspot.widgets.quality:QualityDock
+    - id: napari-subspot.markers
+      title: Marker genes of the domains
+      python_name: napari_subspot.widgets.markers:MarkersDock
+    - id: napari-subspot.annotate
+      title: Name and correct the domains
+      python_name: napari_subspot.widgets.annotate:AnnotateDock
+    - id: napari-subspot.export
+      title: Figures, tables, a script and saving
+      python_name: napari_subspot.widgets.export:ExportDock
   readers:
     - command: napari-subspot.read
       filename_patterns: ["*.h5ad", "*.H5AD", "*.h5", "*.mtx", "*.mtx.gz"]
@@ -33,6 +48,16 @@ contributions:
       display_name: Enhance
     - command: napari-subspot.genes
       display_name: Genes
+    - command: napari-subspot.denoise
+      display_name: Denoise
+    - command: napari-subspot.quality
+      display_name: Quality
+    - command: napari-subspot.markers
+      display_name: Markers
+    - command: napari-subspot.annotate
+      display_name: Annotate
+    - command: napari-subspot.export
+      display_name: Export
   menus:
     napari/layers/classify:
       - command: napari-subspot.clusters

@@ -1,6 +1,10 @@
 import napari
+import numpy as np
 import pytest
 from napari.utils.notifications import notification_manager
+from qtpy.QtCore import QEvent, QPointF, Qt
+from qtpy.QtGui import QMouseEvent
+from qtpy.QtWidgets import QApplication
 
 import napari_subspot as ss
 from napari_subspot.widgets.docking import open_dock
@@ -46,6 +50,18 @@ class Window:
     def world(self, xy, section=0):
         study = self.workspace.study
         return study.placement.to_world(study.mosaics[section].section.name, xy)
+
+    def drag(self, xy):
+        """Press, move and release on the canvas, through these points of the section's image."""
+        canvas, camera = self.viewer.window._qt_viewer.canvas.native, self.viewer.scene.camera
+        rows_columns = (self.world(xy) - camera.center[-2:]) * camera.zoom + np.divide(self.viewer.canvas.size, 2)
+        kinds = [QEvent.Type.MouseButtonPress, *[QEvent.Type.MouseMove] * (len(xy) - 1), QEvent.Type.MouseButtonRelease]
+        left, none = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+        for kind, (y, x) in zip(kinds, [*rows_columns, rows_columns[-1]], strict=True):
+            buttons = (none if kind == QEvent.Type.MouseMove else left, none if kind == kinds[-1] else left)
+            event = QMouseEvent(kind, QPointF(x, y), QPointF(x, y), *buttons, Qt.KeyboardModifier.NoModifier)
+            QApplication.sendEvent(canvas, event)
+            self.qtbot.wait(40)
 
     def drawn(self, name, xy):
         """The layer's values under these points of the section's image."""

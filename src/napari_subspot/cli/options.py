@@ -20,14 +20,14 @@ def option(parameter: Number | Choice, *flags: str) -> Any:
 
 
 @contextmanager
-def one_message() -> Iterator[None]:
+def one_message(prefix: str = "") -> Iterator[None]:
     """What the user can put right is a line on standard error, not a traceback."""
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: typer.echo(f"Warning: {message}", err=True)
+        warnings.showwarning = lambda message, *_, **__: typer.echo(f"Warning: {prefix}{message}", err=True)
         try:
             yield
         except (ValueError, OSError) as error:
-            typer.echo(f"Error: {error}", err=True)
+            typer.echo(f"Error: {prefix}{error}", err=True)
             raise typer.Exit(1) from error
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .model import FREE, Components, Model, Sums, Tally, Units
+from .model import FREE, TILE, Components, Model, Sums, Tally, Units
 from .sweeps import run_sweeps
 from .tiling import Tiling, lanes
 from .unit_update import N_LANE_ROWS
@@ -23,7 +23,6 @@ class Chain:
         seed: int,
         *,
         shared_precision: bool = True,
-        pinned: np.ndarray | None = None,
     ) -> None:
         tiles, d, _ = features.shape
         groups = 1 if shared_precision else q
@@ -37,7 +36,7 @@ class Chain:
             neighbours,
             pull,
             filled,
-            tiling.pack(np.full(len(labels), FREE) if pinned is None else pinned, np.uint8, FREE),
+            np.full((tiles, TILE), FREE, np.uint8),
             np.append(tiling.pack(labels, np.uint8), np.uint8(q)),
             tiling.pack(np.ones(len(labels)), np.float32),
         )
@@ -53,6 +52,13 @@ class Chain:
     @labels.setter
     def labels(self, labels: np.ndarray) -> None:
         self.units.labels[self.tiling.slots] = labels
+
+    def pin(self, labels: np.ndarray, strengths: np.ndarray | None = None) -> None:
+        """Fix the labels that are not FREE. A unit of strength s counts as s units in the means and precisions."""
+        self.units = self.units._replace(pinned=self.tiling.pack(labels, np.uint8, FREE))
+        if strengths is not None:
+            filled, weights = (self.tiling.pack(strengths, np.float32) for _ in range(2))
+            self.units = self.units._replace(filled=filled, weights=weights)
 
     def run(self, n_sweeps: int) -> np.ndarray:
         """Sweep, add to the tally, and return each sweep's pseudo-log-likelihood."""

@@ -11,9 +11,9 @@ from .chain import Chain
 from .geometry import Graph
 from .jit import is_compiled
 from .labels import by_size, renumber
-from .model import Model
+from .model import FREE, Model
 from .settle import Fit, Schedule, settle
-from .starts import split_worst, start_labels
+from .starts import pinned_start, split_worst, start_labels
 from .steps import Progress, Steps, converted
 from .sweeps import run_sweeps
 from .threads import parallel_map, serial_blas
@@ -27,6 +27,7 @@ _MANY_CHAINS = Schedule(window=100, limit=1200)
 _PRIOR_SCALE = (1.0, 25.0)
 
 _SMALLEST_CLUSTER = 3
+_PIN_SHARE = 1.0
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,12 @@ def cluster(
     settings: Settings,
     init: np.ndarray | None = None,
     starts: MutableMapping | None = None,
+    pins: np.ndarray | None = None,
 ) -> Steps[Fit]:
-    """`features` and `init` are in the graph's order, and so is the result. `starts` keeps starts for reuse."""
+    """`features` and `init` are in the graph's order, and so is the result. `starts` keeps starts for reuse.
+
+    `pins` fixes some spots' labels, which are the first few of the q, and is -1 elsewhere.
+    """
     yield Progress("Choosing starts", 0)
     with serial_blas():
         features = Frame.of(features).enter(features)
@@ -97,12 +102,19 @@ def cluster(
 
     def new_chain(number: int) -> Chain:
         start_seed, chain_seed = np.random.SeedSequence([settings.seed, number]).generate_state(2, np.uint64)
-        key = (settings.q, settings.start, start_seed)
-        if init is None and key not in starts:
-            labels = start_labels(features, settings.q, settings.start, np.random.default_rng(start_seed))
-            starts[key] = labels.astype(np.uint8)
-        labels = starts[key] if init is None else init
-        return Chain(tiling, packed, labels, settings.q, model, chain_seed, shared_precision=settings.shared_precision)
+        rng, key = np.random.default_rng(start_seed), (settings.q, settings.start, start_seed)
+        if init is not None:
+            labels = init
+        elif pins is not None:
+            labels = pinned_start(features, graph.neighbours, pins, settings.q, rng)
+        elif key in starts:
+            labels = starts[key]
+        else:
+            labels = starts[key] = start_labels(features, settings.q, settings.start, rng).astype(np.uint8)
+        chain = Chain(tiling, packed, labels, settings.q, model, chain_seed, shared_precision=settings.shared_precision)
+        if pins is not None:
+            chain.pin(np.where(pins < 0, FREE, pins), _pin_strengths(pins, settings.q))
+        return chain
 
     def glimpse() -> Fit:
         chain = new_chain(0)
@@ -119,6 +131,12 @@ def cluster(
     schedule = replace(_ONE_CHAIN if len(chains) == 1 else _MANY_CHAINS, n_sweeps=settings.n_sweeps)
     repair = partial(_reseed, features) if init is None else None
     return (yield from converted(settle(chains, schedule, "Clustering", repair), _numbered))
+
+
+def _pin_strengths(pins: np.ndarray, q: int) -> np.ndarray:
+    """A few scribbles must outvote thousands of spots, so a label's pins together count like a whole cluster."""
+    strengths = np.maximum(_PIN_SHARE * len(pins) / q / np.maximum(np.bincount(pins + 1), 1), 1)
+    return np.where(pins < 0, 1, strengths[pins + 1])
 
 
 def _reseed(features: np.ndarray, chain: Chain) -> bool:

@@ -25,6 +25,10 @@ def row_totals(matrix: sparse.csr_array) -> np.ndarray:
     return (matrix @ np.ones(matrix.shape[1], matrix.dtype)).astype(float)
 
 
+def column_totals(matrix: sparse.csr_array) -> np.ndarray:
+    return column_moments(matrix)[0] * matrix.shape[0]
+
+
 def log_normalise(counts: sparse.csr_array, depth: np.ndarray, target: float) -> sparse.csr_array:
     """log1p of the counts that each spot would have at the target depth."""
     factors = np.divide(target, depth, out=np.zeros(len(depth)), where=depth > 0).astype(np.float32)

@@ -30,3 +30,13 @@ def renumber(labels: np.ndarray, order: np.ndarray) -> np.ndarray:
     place = np.zeros(max(labels.max(), order.max()) + 1, np.int16)
     place[order] = np.arange(len(order))
     return place[labels]
+
+
+def adjusted_rand(overlaps: np.ndarray) -> float:
+    def pairs(counts: np.ndarray) -> float:
+        return float(np.sum(counts * (counts - 1.0)) / 2)
+
+    first, second = pairs(overlaps.sum(axis=1)), pairs(overlaps.sum(axis=0))
+    chance = first * second / pairs(overlaps.sum())
+    room = (first + second) / 2 - chance
+    return (pairs(overlaps) - chance) / room if room else 1.0

@@ -31,10 +31,10 @@ class Units(NamedTuple):
     features: np.ndarray  # float32 (tiles, d, TILE)
     neighbours: np.ndarray  # uint32 (tiles, width, TILE): slots; the slot past the end stands for none
     pull: np.ndarray  # float32 (tiles, TILE): 2 / n_i
-    filled: np.ndarray  # float32 (tiles, TILE): 0 in lanes that only pad a tile
+    filled: np.ndarray  # float32 (tiles, TILE): how many units it counts for; 0 in lanes that only pad a tile
     pinned: np.ndarray  # uint8 (tiles, TILE): a fixed label, or FREE
     labels: np.ndarray  # uint8 (slots + 1): z, then q for the missing neighbour
-    weights: np.ndarray  # float32 (tiles, TILE): w
+    weights: np.ndarray  # float32 (tiles, TILE): w × filled
 
 
 class Components(NamedTuple):

@@ -40,6 +40,8 @@ class Fit:
     """The chains' mean pseudo-log-likelihood at each sweep."""
     burn_in: int
     settled: bool
+    best_likelihood: float = np.nan
+    """The highest of the chains' means over the last window."""
     means: list[np.ndarray] = field(default_factory=list)
     """Posterior means of whatever else the chains tally."""
 
@@ -61,19 +63,22 @@ class _Run:
         self.chains, self.stage, self.expected = chains, stage, expected
         self.tiling = chains[0].tiling
         self.trace = np.empty(0)
+        self._likelihoods = np.zeros(len(chains))
         self.earlier: _Window | None = None
 
     def window(self, length: int) -> Steps[_Window]:
         for chain in self.chains:
             chain.clear_tally()
         step = max(1, _STEP // (len(self.chains) * self.tiling.n_tiles * TILE))
-        done = 0
+        done, likelihoods = 0, np.zeros(len(self.chains))
         while done < length:
             # The first step is short, so that a first map is on screen at once.
             count = min(step if len(self.trace) else min(step, 10), length - done)
             fits = parallel_map(partial(Chain.run, n_sweeps=count), self.chains)
             self.trace = np.append(self.trace, np.mean(fits, axis=0))
             done += count
+            likelihoods += np.sum(fits, axis=1)
+            self._likelihoods = likelihoods / done
             yield Progress(self.stage, self._fraction(), partial(self._preview, done))
         return self._tallied(length)
 
@@ -86,7 +91,8 @@ class _Run:
         frequencies, labels = self.vote(window)
         confidence = frequencies[labels, np.arange(len(labels))].clip(max=1)
         weights, *means = (self.tiling.unpack(total.mean(axis=0)) / window.n_sweeps for total in window.totals[1:])
-        return Fit(labels, weights, confidence, self.trace, len(self.trace) - window.n_sweeps, settled, means)
+        burn_in = len(self.trace) - window.n_sweeps
+        return Fit(labels, weights, confidence, self.trace, burn_in, settled, self._likelihoods.max(), means)
 
     def changed_share(self, before: _Window, after: _Window) -> float:
         (old, _), (new, labels) = self.vote(before), self.vote(after)

@@ -1,6 +1,11 @@
 """Starting labels. scikit-learn's versions take longer to import and run than a slider may wait."""
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial.distance import cdist
+
+from .smoothing import smoothed
 
 # A start is only a rough guess, so a large section is fitted on a sample.
 _SAMPLE = 5000
@@ -56,13 +61,48 @@ def _mixture(columns: np.ndarray, slopes: np.ndarray, offsets: np.ndarray) -> tu
     return slopes, offsets
 
 
-def split_worst(features: np.ndarray, labels: np.ndarray, vacant: int) -> np.ndarray:
-    """Give `vacant` one half of the cluster with the most scatter, cut across its longest axis."""
+def split_worst(features: np.ndarray, labels: np.ndarray, vacant: int, pinned: np.ndarray | None = None) -> np.ndarray:
+    """Give `vacant` one half of the cluster with the most scatter, cut across its longest axis.
+
+    It is the half with fewer pinned spots.
+    """
     used = np.unique(labels)
     worst = used[np.argmax([features[labels == k].var(axis=0).sum() * (labels == k).sum() for k in used])]
     members = np.flatnonzero(labels == worst)
     centred = features[members] - features[members].mean(axis=0)
     along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
     labels = labels.copy()
-    labels[members[along > np.median(along)]] = vacant
+    half = along > np.median(along)
+    if pinned is not None and pinned[members[half]].sum() > pinned[members[~half]].sum():
+        half = ~half
+    labels[members[half]] = vacant
     return labels
+
+
+def pinned_start(
+    features: np.ndarray, neighbours: np.ndarray, pins: np.ndarray, q: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Grow each pinned label along the tissue, over small changes of expression sooner than large ones.
+
+    `pins` is -1 where a spot is free. Labels that nobody pinned are split off afterwards.
+    """
+    smooth = smoothed(smoothed(features, neighbours), neighbours)
+    pinned = np.flatnonzero(pins >= 0)
+    n_pinned = int(pins.max()) + 1
+    means = np.array([smooth[pins == k].mean(axis=0) for k in range(n_pinned)])
+    residuals = smooth[pinned] - means[pins[pinned]]
+    spread = residuals.T @ residuals + len(features.T) * np.cov(smooth.T) / 4
+    white = np.linalg.inv(np.linalg.cholesky(np.atleast_2d(spread) / (len(pinned) + len(features.T)))).T
+    misfit = cdist(smooth @ white, means @ white, "sqeuclidean")
+    unit, side = np.nonzero(neighbours >= 0)
+    other = neighbours[unit, side]
+    distance = np.empty_like(misfit)
+    for k in range(n_pinned):
+        cost = (1 + misfit[other, k] - misfit[other].min(axis=1)) * rng.uniform(0.5, 1.5, len(unit))
+        graph = sparse.csr_array((cost, (unit, other)), (len(features),) * 2)
+        distance[:, k] = dijkstra(graph, indices=np.flatnonzero(pins == k), min_only=True)
+    # Islands that no pin reaches go by their expression alone.
+    labels = np.where(np.isfinite(distance).any(axis=1), distance.argmin(axis=1), misfit.argmin(axis=1))
+    for vacant in range(n_pinned, q):
+        labels = split_worst(smooth, labels, vacant, pins >= 0)
+    return np.where(pins >= 0, pins, labels)

@@ -42,3 +42,13 @@ def at_once(work: Callable[[], Result], stage: str = "Working") -> Steps[Result]
     """Work that is short enough to be one step."""
     yield Progress(stage)
     return work()
+
+
+def within(steps: Steps[Result], place: int, count: int) -> Steps[Result]:
+    """The steps as piece `place` of `count` equal pieces of a longer run, without their previews."""
+    while True:
+        try:
+            stage, fraction, _ = next(steps)
+        except StopIteration as end:
+            return end.value
+        yield Progress(stage, (place + (fraction or 0)) / count)

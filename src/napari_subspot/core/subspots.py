@@ -52,8 +52,8 @@ class SubspotChain(Chain):
         tile, lane = np.divmod(np.arange(n), TILE)
         tiling = Tiling(((tile[:, None] * parts + np.arange(parts)) * TILE + lane[:, None]).ravel(), neighbours)
         features = tiling.pack(spots.repeat(parts, axis=0), np.float32)
-        pinned = np.where(anchors, labels, FREE).repeat(parts)
-        super().__init__(tiling, features, labels.repeat(parts), q, model, seed, pinned=pinned)
+        super().__init__(tiling, features, labels.repeat(parts), q, model, seed)
+        self.pin(np.where(anchors, labels, FREE).repeat(parts))
         scratch = np.zeros((3, d, d)), np.zeros((d, q)), lanes(parts, q), lanes(2, parts, d), lanes(parts + 4)
         self.latent = Latent(features[::parts].copy(), float(tether), lanes(tiling.n_tiles, d), *scratch)
 

@@ -195,9 +195,9 @@ def add_tile(tile: int, units: Units, sums: Sums, work: np.ndarray) -> None:
     for k in range(len(sums.size)):
         size = weight = f32(0)
         for i in range(TILE):
-            inside = filled[i] if labels[i] == np.uint8(k) else f32(0)
+            inside = f32(labels[i] == np.uint8(k))
             member[i] = inside * weights[i]
-            size += inside
+            size += inside * filled[i]
             weight += member[i]
         if size > 0:
             sums.size[k] += size

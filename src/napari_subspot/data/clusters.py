@@ -1,6 +1,7 @@
 """A clustering's three columns, for spots and subspots alike."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,12 @@ import pandas as pd
 from anndata import AnnData
 
 from ..core.settle import Fit
-from . import keys
+from . import keys, records
 from .representations import spread
+from .sections import analysed_rows
+
+MOST_CATEGORIES = 254
+"""What a byte can tell apart, beside none."""
 
 _TRACE_POINTS = 500
 
@@ -54,3 +59,28 @@ def unsettled_note(fit: Fit, n_sweeps: int | None) -> list[str]:
 
 def categorical(column: pd.Series) -> pd.Categorical:
     return column.array if isinstance(column.dtype, pd.CategoricalDtype) else pd.Categorical(column)
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """L2 before L10."""
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold()), name))
+
+
+def labelled_rows(adata: AnnData, key: str) -> tuple[np.ndarray, pd.Categorical]:
+    """The analysed spots that have a label in `obs[key]`, and those labels as text."""
+    if key not in adata.obs:
+        hint = "Run ss.tl.cluster first." if key == keys.CLUSTER else f"It has {list(adata.obs)}."
+        raise ValueError(f"key {key!r} is not a column of obs. {hint}")
+    records.require_fresh(adata, key)
+    rows = analysed_rows(adata)
+    rows = rows[adata.obs[key].notna().to_numpy()[rows]]
+    labels = categorical(adata.obs[key])[rows].remove_unused_categories()
+    if len(labels.categories) > MOST_CATEGORIES:
+        raise ValueError(f"obs[{key!r}] has {len(labels.categories)} different values; the limit is {MOST_CATEGORIES}.")
+    return rows, labels.rename_categories(list(map(str, labels.categories)))
+
+
+def label_columns(adata: AnnData) -> list[str]:
+    """The columns of `obs` that a map can show as categories."""
+    texts = adata.obs.select_dtypes(exclude="number")
+    return [str(key) for key in texts if 0 < texts[key].nunique() <= MOST_CATEGORIES]

@@ -7,6 +7,12 @@ ARRAY_INDEX = ["array_row", "array_col"]
 
 REDUCED = "X_reduced"
 CLUSTER = "spatial_cluster"
+EXCLUDED = "subspot_excluded"
+EXCLUDED_BY_HAND = "subspot_excluded_by_hand"
+QUALITY = "qc_metrics"
+QUALITY_COLUMNS = ("qc_depth", "qc_genes", "qc_mito")
+VIEWER = "subspot_viewer"
+DOMAIN = "spatial_domain"
 DENOISED = "denoised"
 AMBIENT = "ambient_fraction"
 

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
+from . import keys
+
 FORMAT = 1
 """Of everything that the tools store. Raising it needs a migration in `io`."""
 
@@ -23,9 +25,9 @@ def formats(adata: AnnData) -> list[int]:
     return [int(record[_MARK]) for key in adata.uns if (record := get(adata, key))]
 
 
-def runs_of(adata: AnnData, keys: Iterable[str | None]) -> dict[str, str]:
+def runs_of(adata: AnnData, steps: Iterable[str | None]) -> dict[str, str]:
     """The current run of each step; empty for a step that has not been run."""
-    return {key: (get(adata, key) or {}).get("run", "") for key in keys if key is not None}
+    return {key: (get(adata, key) or {}).get("run", "") for key in steps if key is not None}
 
 
 def fingerprint(*arrays: np.ndarray) -> str:
@@ -91,3 +93,16 @@ def claim(adata: AnnData, key: str, *slots: Any) -> None:
             f"The data already has a {key!r} with no record of our making it, and it is not overwritten. "
             "Pass another key_added, or rename or delete it."
         )
+
+
+def owner_of(adata: AnnData, column: str | None) -> str | None:
+    """The key of the record behind a column of `obs`."""
+    for key in adata.uns:
+        if record := get(adata, key):
+            columns = {"pp.denoise": [record.get("fraction_key")], "pp.quality": keys.QUALITY_COLUMNS}.get(
+                record["tool"], [key]
+            )
+            if column in columns:
+                return key
+    stem = (column or "").rpartition("_")[0]
+    return stem if stem in adata.obs and get(adata, stem) else None

@@ -12,6 +12,7 @@ from anndata import AnnData
 from ..core.geometry import Geometry
 from ..core.lattice import positions_of
 from . import keys
+from .exclusion import excluded
 from .images import Image, best_image
 
 _VISIUM_PITCH_UM = 100.0
@@ -58,7 +59,7 @@ def in_tissue(adata: AnnData) -> np.ndarray:
 
 def analysed_rows(adata: AnnData) -> np.ndarray:
     """The spots that the tools work on."""
-    rows = np.flatnonzero(in_tissue(adata))
+    rows = np.flatnonzero(in_tissue(adata) & ~excluded(adata))
     if not len(rows):
         raise ValueError("No spot is on tissue: obs['in_tissue'] is 0 everywhere, or the data is empty.")
     return rows

@@ -53,3 +53,8 @@ def write_csv(table: pd.DataFrame, path: str | PathLike[str]) -> None:
 def as_text(cell: object) -> str:
     text = str(cell)
     return f"'{text}" if text.lstrip("'").startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def write_bytes(content: bytes, path: str | PathLike[str]) -> None:
+    with atomic(path) as draft:
+        draft.write_bytes(content)

@@ -1,2 +1,9 @@
+from ._markers import marker_dots as marker_dots
+from ._markers import marker_heatmap as marker_heatmap
 from ._spatial import spatial as spatial
+from ._tables import borders as borders
+from ._tables import confusion as confusion
+from ._tables import q_curve as q_curve
+from ._tables import quality as quality
+from ._tables import shares as shares
 from .views import View as View

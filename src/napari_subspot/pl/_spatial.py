@@ -1,6 +1,6 @@
 """The map of a section."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from anndata import AnnData
@@ -52,29 +52,36 @@ def spatial(
     if not views:
         raise ValueError("color is empty.")
     maps = finish(sources.maps(views))
-    panels = panels_of(sources, maps, [view.subspots for view in views], bounds, library_key)
+    panels = panels_of(sources, [view.subspots for view in views], bounds, library_key)(maps)
     return draw_panels(panels, opacity=opacity, outlines=outlines, n_columns=n_columns, width_mm=width_mm)
 
 
 def panels_of(
-    sources: Sources,
-    maps: Sequence[Map | None],
-    of_subspots: Sequence[bool],
-    bounds: Bounds | None = None,
-    library_key: str | None = None,
-) -> list[Panel]:
-    """One for each map and section. A section is framed alike in all of its panels."""
-    # Off-tissue spots widen the picture only when they have something to show.
-    of_spots = [shown for shown, fine in zip(maps, of_subspots, strict=True) if shown and not fine]
-    drawn = in_tissue(sources.adata) | np.any([shown.rgba()[:, 3] > 0 for shown in of_spots], axis=0)
-    coarse = mosaics_of(sources.adata, np.flatnonzero(drawn), library_key)
+    sources: Sources, of_subspots: Sequence[bool], bounds: Bounds | None = None, library_key: str | None = None
+) -> Callable[[Sequence[Map | None]], list[Panel]]:
+    """Reads the data now. The function returned gives a panel for each map and section, on any thread."""
+    on_tissue = in_tissue(sources.adata)
+    coarse = mosaics_of(sources.adata, None, library_key)
     fine = mosaics_of(sources.subspots) if any(of_subspots) and sources.subspots is not None else coarse
-    frames = {mosaic.section.name: bounds or tissue_bounds(mosaic) for mosaic in (*fine, *coarse)}
-    return [
-        Panel(mosaic, shown, _title(shown, mosaic.section.name * (len(coarse) > 1)), frames[mosaic.section.name])
-        for shown, is_fine in zip(maps, of_subspots, strict=True)
-        for mosaic in (fine if is_fine and shown else coarse)
-    ]
+
+    def arrange(maps: Sequence[Map | None]) -> list[Panel]:
+        # Off-tissue spots widen the picture only when they have something to show.
+        of_spots = [shown for shown, is_fine in zip(maps, of_subspots, strict=True) if shown and not is_fine]
+        drawn = on_tissue | np.any([shown.rgba()[:, 3] > 0 for shown in of_spots], axis=0)
+        frames = {mosaic.section.name: bounds or tissue_bounds(mosaic, drawn) for mosaic in coarse}
+        return [
+            Panel(
+                mosaic,
+                shown,
+                _title(shown, name * (len(coarse) > 1)),
+                frames.get(name) or frames[coarse[0].section.name],
+            )
+            for shown, is_fine in zip(maps, of_subspots, strict=True)
+            for mosaic in (fine if is_fine and shown else coarse)
+            for name in [mosaic.section.name]
+        ]
+
+    return arrange
 
 
 def _title(shown: Map | None, section: str) -> str:

@@ -1,6 +1,6 @@
 """A map is one value for each unit, and how to colour it. Figures and the viewer draw the same ones."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +11,19 @@ from matplotlib.colors import LogNorm, Normalize, to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
 from ..data import keys
-from ..data.clusters import categorical
+from ..data.annotation import Clusters, Domains, Edits, is_annotated
+from ..data.clusters import MOST_CATEGORIES, categorical
 from ..data.colours import colours_of
+from ..data.exclusion import excluded
+from ..data.sections import in_tissue
 
-_MOST_CATEGORIES = 254
+_QUALITY = dict(
+    zip(
+        keys.QUALITY_COLUMNS,
+        [("Depth", "counts"), ("Genes detected", "genes"), ("Mitochondrial share", "% of counts")],
+        strict=True,
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -107,6 +116,15 @@ def confidence_map(confidence: np.ndarray) -> Values:
     return Values("Confidence", confidence, (0, 1), "share of draws with this label", "viridis")
 
 
+def ambient_map(fraction: np.ndarray) -> Values:
+    return Values("Contamination", fraction, (0, 1), "share of counts from elsewhere", "magma")
+
+
+def domain_map(domains: Clusters | Domains, hidden: Collection[str]) -> Categories:
+    kept = np.array([-1 if name in hidden else code for code, name in enumerate(domains.names)] + [-1], np.int16)
+    return Categories("Domains", kept[domains.codes], domains.names, domains.colours)
+
+
 def value_map(title: str, values: np.ndarray, unit: str = "", colormap: str = "viridis") -> Values:
     return Values(title, values, limits_of(values), unit, colormap)
 
@@ -131,10 +149,18 @@ def column_map(adata: AnnData, key: str) -> Categories | Values:
             return weight_map(values)
         if stem in adata.obs and key == keys.confidence(stem):
             return confidence_map(values)
+        if key == keys.AMBIENT:
+            return ambient_map(values)
+        if key in _QUALITY:
+            return value_map(
+                _QUALITY[key][0], np.where(in_tissue(adata) & ~excluded(adata), values, np.nan), _QUALITY[key][1]
+            )
         return value_map(key, values)
+    if key == keys.DOMAIN and is_annotated(adata):
+        return domain_map(Clusters.of(adata, key), Edits.of(adata).hidden)
     labels = categorical(column)
-    if len(labels.categories) > _MOST_CATEGORIES:
-        raise ValueError(f"{key!r} has {len(labels.categories)} categories; a map can show {_MOST_CATEGORIES}.")
+    if len(labels.categories) > MOST_CATEGORIES:
+        raise ValueError(f"{key!r} has {len(labels.categories)} categories; a map can show {MOST_CATEGORIES}.")
     names = [str(name) for name in labels.categories]
     title = "Clusters" if key == keys.CLUSTER else key
     return Categories(title, labels.codes.astype(np.int16), names, colours_of(adata, key, len(names)))

@@ -50,9 +50,11 @@ def draw_panels(
     return figure
 
 
-def tissue_bounds(mosaic: Mosaic) -> Bounds:
-    geometry = mosaic.section.geometry
-    low, high = geometry.centres.min(axis=0), geometry.centres.max(axis=0)
+def tissue_bounds(mosaic: Mosaic, drawn: np.ndarray) -> Bounds:
+    """Around the spots with a tile among the `drawn` rows."""
+    geometry, inside = mosaic.section.geometry, np.append(drawn, False)[mosaic.rows].any(axis=1)
+    centres = geometry.centres[inside] if inside.any() else geometry.centres
+    low, high = centres.min(axis=0), centres.max(axis=0)
     margin = max(0.04 * (high - low).max(), geometry.pitch)
     return (*(low - margin), *(high + margin))
 
@@ -83,7 +85,7 @@ def _draw(axes: Axes, panel: Panel, bounds: Bounds, opacity: float, outlines: bo
                 rasterized=shown.sum() > 50_000,
             )
             axes.add_collection(polygons, autolim=False)
-        _key(axes, panel.map, rows)
+        draw_key(axes, panel.map, rows)
     left, top, right, bottom = bounds
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     axes.set_title(panel.title, loc="left")
@@ -104,7 +106,7 @@ def _borders(corners: np.ndarray, codes: np.ndarray, pitch: float) -> tuple[np.n
     return edges[border] + 0.25 * inward[:, None], tiles[border]
 
 
-def _key(axes: Axes, shown: Map, rows: np.ndarray) -> None:
+def draw_key(axes: Axes, shown: Map, rows: np.ndarray) -> None:
     if isinstance(shown, Values):
         figure = axes.get_figure()
         assert figure is not None

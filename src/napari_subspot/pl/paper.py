@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from io import BytesIO
+from threading import RLock
 from typing import Any
 
 import matplotlib as mpl
@@ -9,6 +11,10 @@ from matplotlib.figure import Figure
 
 FONT_SIZE = 8
 MM = 1 / 25.4
+_MOST_PIXELS = 200_000_000
+
+# matplotlib's settings are the whole process's, so two threads must not change them at once.
+_lock = RLock()
 
 _STYLE: dict[Any, Any] = {
     "font.size": FONT_SIZE,
@@ -27,7 +33,7 @@ _STYLE: dict[Any, Any] = {
 
 @contextmanager
 def style(more: Mapping[Any, Any] | None = None) -> Iterator[None]:
-    with mpl.rc_context({**_STYLE, **(more or {})}):
+    with _lock, mpl.rc_context({**_STYLE, **(more or {})}):
         yield
 
 
@@ -39,10 +45,16 @@ class PaperFigure(Figure):
             super().savefig(*args, dpi=dpi, **options)
 
     def _repr_png_(self) -> bytes:
-        from io import BytesIO
+        return figure_bytes(self, "png", 150)
 
-        self.savefig(buffer := BytesIO(), format="png", dpi=150)
-        return buffer.getvalue()
+
+def figure_bytes(figure: Figure, kind: str, dpi: float) -> bytes:
+    if (figure.get_size_inches() * dpi).prod() > _MOST_PIXELS:
+        raise ValueError(
+            f"At that width and dpi the figure has over {_MOST_PIXELS // 10**6} million pixels. Lower one."
+        )
+    figure.savefig(buffer := BytesIO(), format=kind, dpi=dpi)
+    return buffer.getvalue()
 
 
 def new_figure(width_mm: float, height_mm: float) -> PaperFigure:

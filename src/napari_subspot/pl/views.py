@@ -11,15 +11,17 @@ from anndata import AnnData
 
 from ..core.steps import Progress, Steps, at_once
 from ..data import keys, records
+from ..data.annotation import Clusters, Edits, is_annotated, subspot_codes
 from ..data.expression import Expression
 from ..data.genes import GeneIndex
 from ..data.representations import column_names
 from ..data.sections import analysed_rows
 from ..data.subspots import enhancement_record, is_subspots, parents_in
 from ..parameters.clustering import GENE_MODEL
+from ..pp._bleed import Early
 from ..tl._enhance_genes import GenePredictor
 from ..tl._refinement import Refinement
-from .maps import Categories, Map, Values, blend_map, column_map, gene_map, value_map
+from .maps import Categories, Map, Values, blend_map, column_map, domain_map, gene_map, value_map
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,6 +58,8 @@ class Sources:
 
     def __init__(self, adata: AnnData, subspots: AnnData | None = None) -> None:
         self.adata, self.subspots = adata, subspots
+        self.early: Early | None = None
+        """Stands in for the denoised counts while they are being made."""
         self._kept: dict[tuple, tuple[Any, Any]] = {}
 
     @cached_property
@@ -98,6 +102,14 @@ class Sources:
 
         return steps()
 
+    def subspot_domains(self) -> Categories:
+        subspots, domains = self._subspots(), Clusters.of(self.adata, keys.DOMAIN)
+        labels = pd.Index(Clusters.of(self.adata).names).get_indexer(subspots.obs[keys.CLUSTER].astype(str))
+        codes = subspot_codes(self.adata, labels, parents_in(subspots, self.adata))
+        return replace(
+            domain_map(domains._replace(codes=codes), Edits.of(self.adata).hidden), title="Domains of subspots"
+        )
+
     def _plan(self, view: View) -> Steps[Any]:
         if view.genes:
             return self._genes(view)
@@ -106,6 +118,9 @@ class Sources:
         if view.subspots and view.table is None and view.column in self._subspots().obs:
             shown = column_map(self._subspots(), view.column)
             return at_once(lambda: replace(shown, title=f"{shown.title} of subspots"))
+        if view.subspots and view.column == keys.DOMAIN and is_annotated(self.adata):
+            fine = self.subspot_domains()
+            return at_once(lambda: fine)
         shown = self._column(view)
         if not view.subspots:
             return at_once(lambda: shown)
@@ -145,9 +160,10 @@ class Sources:
         title = " + ".join(names) if view.blend or len(names) == 1 else _set_title(names)
         qualifiers = [view.layer and ("removed" if view.removed else view.layer), view.subspots and "predicted"]
         title = ", ".join([title, *(word for word in qualifiers if word)])
-        expression = self.expression(view.layer)
+        early = self.early if view.layer == keys.DENOISED else None
+        expression = early or self.expression(view.layer)
         predictor = self.predictor(view.layer) if view.subspots else None
-        removed = self._removed(view.layer) if view.removed else None
+        removed = self._removed(view.layer, early) if view.removed else None
 
         def steps() -> Steps[Map]:
             yield Progress("Reading genes")
@@ -163,12 +179,18 @@ class Sources:
 
         return steps()
 
-    def _removed(self, layer: str | None) -> Callable[[np.ndarray], np.ndarray]:
+    def _removed(self, layer: str | None, early: Early | None) -> Callable[[np.ndarray], np.ndarray]:
         record = records.get(self.adata, layer) if layer else None
-        if not record or record["tool"] != "pp.denoise":
+        if early:
+            observed, fraction = self.expression(None), early.fraction
+        elif record and record["tool"] == "pp.denoise":
+            observed, fraction = (
+                self.expression(record["params"]["layer"]),
+                self.adata.obs[record["fraction_key"]].to_numpy(),
+            )
+        else:
             raise ValueError("removed=True needs the layer that ss.pp.denoise made.")
-        observed, denoised = self.expression(record["params"]["layer"]), self.expression(layer)
-        own_share = 1 - self.adata.obs[record["fraction_key"]].fillna(1).to_numpy(np.float32)[:, None]
+        denoised, own_share = early or self.expression(layer), 1 - np.nan_to_num(fraction, nan=1)[:, None]
 
         def removed(columns: np.ndarray) -> np.ndarray:
             # The bleed model also returns molecules, so only its proportions say which ones were a spot's own.

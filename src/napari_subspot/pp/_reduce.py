@@ -53,7 +53,7 @@ def prepare(
         raise ValueError(f"{len(rows)} spots are too few to reduce.")
     if layer is not None:
         records.require_fresh(adata, layer)
-    inputs = records.runs_of(adata, [layer])
+    inputs = records.runs_of(adata, [keys.EXCLUDED, layer])
 
     def steps() -> Steps[Reduction]:
         return (yield from published_components(counts.csr(rows, genes_only=True), n_genes, n_comps))
@@ -78,8 +78,9 @@ def default_features(adata: AnnData) -> str:
 
 
 def ensure_features(adata: AnnData) -> str:
-    """Reduce if that has not been done, and return the key."""
+    """Reduce if that has not been done or has gone stale, and return the key."""
     key = default_features(adata)
-    if key not in adata.obsm:
-        reduce(adata, key_added=key)
+    if key not in adata.obsm or records.is_stale(adata, key):
+        record = records.get(adata, key)
+        reduce(adata, key_added=key, **(record["params"] if record else {}))
     return key

@@ -1,4 +1,10 @@
+from ._annotate import annotate as annotate
+from ._borders import borders as borders
+from ._choose_q import choose_q as choose_q
 from ._cluster import cluster as cluster
+from ._compare import compare as compare
+from ._compare import shares as shares
 from ._enhance import enhance as enhance
 from ._enhance_genes import enhance_genes as enhance_genes
 from ._enhance_proportions import enhance_proportions as enhance_proportions
+from ._markers import markers as markers

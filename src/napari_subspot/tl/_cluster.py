@@ -1,8 +1,8 @@
 """Spatial clustering of spots."""
 
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,9 @@ from ..core import clustering
 from ..core.geometry import Graph
 from ..core.settle import Fit
 from ..core.steps import Steps, converted
-from ..data import clusters, keys, records
+from ..data import annotation, clusters, keys, records
 from ..data.colours import carry_colours, colours_of
-from ..data.representations import take_features
+from ..data.representations import spread, take_features
 from ..data.sections import Section, analysed_rows, sections_of
 from ..parameters.clustering import CLUSTER_METHOD, DELTA, N_SWEEPS, NU, PRECISION, START, Q
 from ..pp._reduce import ensure_features
@@ -36,6 +36,7 @@ class Options:
     precision: str = PRECISION.default
     library_key: str | None = None
     rng: int = 0
+    pins: str | None = None
 
     def __post_init__(self) -> None:
         self.q, self.nu = Q.check(self.q), NU.check(self.nu)
@@ -55,6 +56,7 @@ def cluster(
     nu: float = NU.default,
     use_rep: str | None = None,
     init: str | None = None,
+    pins: str | None = None,
     n_sweeps: int | None = None,
     method: str | None = None,
     start: str = START.default,
@@ -75,6 +77,8 @@ def cluster(
         Features in `obsm`. By default those of `ss.pp.reduce`, which is run first if need be.
     init
         A column of `obs` to start from. It implies `method="bayesspace"`.
+    pins
+        A column of `obs` in which a few spots have labels. They keep them, and the map is built around them.
     n_sweeps
         Run exactly this many and report the second half. By default the run stops when it has settled.
     method
@@ -87,9 +91,10 @@ def cluster(
     Writes `obs[key_added]` ("1", "2", … by falling size), `obs[f"{key_added}_weight"]`,
     `obs[f"{key_added}_confidence"]`, `uns[f"{key_added}_colors"]` and `uns[key_added]`.
     """
-    options = Options(q, delta, nu, use_rep, init, n_sweeps, method, start, precision, library_key, seed_of(rng))
+    options = Options(q, delta, nu, use_rep, init, n_sweeps, method, start, precision, library_key, seed_of(rng), pins)
     sections = sections_of(adata, analysed_rows(adata), library_key)
-    _check_request(adata, options, sections, key_added)
+    _claim(adata, key_added)
+    check_request(adata, options, sections)
     options.use_rep = use_rep or ensure_features(adata)
     execute(prepare(adata, options, sections, key_added))
 
@@ -99,29 +104,29 @@ def default_delta(sections: Sequence[Section]) -> float:
     return 2.0 if lattice and not lattice.hexagonal else 3.0
 
 
-def prepare(
-    adata: AnnData,
-    options: Options,
-    sections: Sequence[Section],
-    key_added: str = keys.CLUSTER,
-    starts: MutableMapping | None = None,
-) -> Run[None]:
-    """The previews and the result are `Fit`s with an entry for every row of `adata`."""
-    assert options.use_rep is not None
-    init = _check_request(adata, options, sections, key_added)
-    features = take_features(adata, options.use_rep, np.concatenate([section.rows for section in sections]))
-    inputs = records.runs_of(adata, [options.use_rep])
-    params, notes = asdict(options), list[str]()
+class Problem:
+    """The arrays that a clustering needs, taken from the data. `cache` keeps what later runs can use again."""
 
-    def steps() -> Steps[Fit]:
-        graph = Graph.of([section.geometry for section in sections])
-        if options.delta is None:
-            params["delta"] = default_delta(sections)
-        if not (graph.neighbours >= 0).any():
-            notes.append("No spot has a neighbour, so the clustering ignores positions.")
+    def __init__(self, adata: AnnData, options: Options, sections: Sequence[Section], cache: MutableMapping) -> None:
+        assert options.use_rep is not None
+        self._options, self._sections, self._cache = options, sections, cache
+        self._init, self._pins = check_request(adata, options, sections)
+        self.features = take_features(adata, options.use_rep, np.concatenate([section.rows for section in sections]))
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph.of([section.geometry for section in self._sections])
+
+    @property
+    def delta(self) -> float:
+        return default_delta(self._sections) if self._options.delta is None else self._options.delta
+
+    def steps(self, q: int) -> Steps[Fit]:
+        """The previews and the result have an entry for every row of the data."""
+        options, rows = self._options, self.graph.rows
         settings = clustering.Settings(
-            options.q,
-            params["delta"],
+            q,
+            self.delta,
             options.nu,
             options.rng,
             n_chains=1 if options.method == "bayesspace" else clustering.N_CHAINS,
@@ -129,31 +134,72 @@ def prepare(
             shared_precision=options.precision == "shared",
             n_sweeps=options.n_sweeps,
         )
-        first = None if init is None else init[graph.rows]
-        sampling = clustering.cluster(features[graph.rows], graph, settings, first, starts)
-        return (yield from converted(sampling, partial(clusters.in_rows, rows=graph.rows, n_rows=len(features))))
+        init, pins = (None if codes is None else codes[rows] for codes in (self._init, self._pins))
+        sampling = clustering.cluster(self.features[rows], self.graph, settings, init, self._cache, pins)
+        return (yield from converted(sampling, partial(clusters.in_rows, rows=rows, n_rows=len(self.features))))
+
+
+def prepare(
+    adata: AnnData,
+    options: Options,
+    sections: Sequence[Section],
+    key_added: str = keys.CLUSTER,
+    cache: MutableMapping | None = None,
+    colours_of_fit: Callable[[np.ndarray], list[str]] | None = None,
+) -> Run[None]:
+    _claim(adata, key_added)
+    problem = Problem(adata, options, sections, {} if cache is None else cache)
+    inputs = records.runs_of(adata, [keys.EXCLUDED, options.use_rep])
+    notes: list[str] = []
 
     def commit(fit: Fit) -> None:
         found = int(fit.labels.max()) + 1
-        colours = colours_for(adata, key_added, fit.labels)
+        colours = (colours_of_fit or partial(colours_for, adata, key_added))(fit.labels)
         clusters.store_columns(adata, key_added, fit, clusters.numbered_names(found), colours)
-        run = records.fingerprint(fit.labels, fit.weights)
+        params, run = asdict(options) | {"delta": problem.delta}, records.fingerprint(fit.labels, fit.weights)
         records.store(adata, key_added, "tl.cluster", params, run, inputs, **clusters.diagnostics(fit))
+        if not (problem.graph.neighbours >= 0).any():
+            notes.append("No spot has a neighbour, so the clustering ignores positions.")
         if found < options.q:
             notes.append(f"Only {found} of the {options.q} clusters survived: the data supports no more.")
         notes.extend(clusters.unsettled_note(fit, options.n_sweeps))
+        if key_added == keys.CLUSTER and annotation.is_annotated(adata):
+            waiting = annotation.store(adata, annotation.Edits.of(adata)).waiting
+            if waiting:
+                notes.append(f"No cluster matches {', '.join(waiting)} now. The names are kept until one does.")
 
-    return Run("Clusters", steps(), commit, notes)
+    return Run("Clusters", problem.steps(options.q), commit, notes)
 
 
-def _check_request(adata: AnnData, options: Options, sections: Sequence[Section], key: str) -> np.ndarray | None:
-    """Refuse what cannot work before anything is computed or stored. Returns the codes to start from."""
+def check_request(
+    adata: AnnData, options: Options, sections: Sequence[Section]
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Refuse what cannot work before anything is computed or stored. Returns the codes of the start and the pins."""
     rows = np.concatenate([section.rows for section in sections])
     if options.q > len(rows):
         raise ValueError(f"q is {options.q}, but there are only {len(rows)} spots.")
+    return _start_codes(adata, options, rows), _pin_codes(adata, options, rows)
+
+
+def _claim(adata: AnnData, key: str) -> None:
     # Joining sections drops `uns`; our own three columns are still ours.
     if not (keys.weight(key) in adata.obs and keys.confidence(key) in adata.obs):
         records.claim(adata, key, adata.obs)
+
+
+def _pin_codes(adata: AnnData, options: Options, rows: np.ndarray) -> np.ndarray | None:
+    if options.pins is None:
+        return None
+    if options.pins not in adata.obs or options.init is not None:
+        raise ValueError("pins must name a column of obs, and cannot be combined with init.")
+    # Numbered by where they first appear, so that renaming them changes nothing.
+    codes, names = pd.factorize(adata.obs[options.pins].iloc[rows])
+    if len(names) > options.q:
+        raise ValueError(f"Spots are pinned to {len(names)} labels, so q must be at least that, not {options.q}.")
+    return spread(codes, rows, adata.n_obs, -1) if len(names) else None
+
+
+def _start_codes(adata: AnnData, options: Options, rows: np.ndarray) -> np.ndarray | None:
     if options.init is None:
         return None
     if not isinstance(options.init, str) or options.init not in adata.obs:
@@ -163,9 +209,7 @@ def _check_request(adata: AnnData, options: Options, sections: Sequence[Section]
         raise ValueError(f"init {options.init!r} has no label for {(codes < 0).sum()} spots.")
     if len(names) != options.q:
         raise ValueError(f"init {options.init!r} has {len(names)} labels, but q is {options.q}.")
-    start = np.zeros(adata.n_obs, np.uint8)
-    start[rows] = codes
-    return start
+    return spread(codes, rows, adata.n_obs, 0)
 
 
 def colours_for(adata: AnnData, key: str, labels: np.ndarray) -> list[str]:

@@ -6,6 +6,8 @@ from ..data import keys, records
 from ..parameters.clustering import CLUSTER_METHOD, PRECISION, START, Q
 from ..parameters.general import SEED
 from ..workspace.clustering import Clustering
+from ..workspace.columns import Columns
+from .choose_q import ChooseQ
 from .controls import combo, control, folded, form, set_choices, set_quietly, text_label, value_of
 from .dock import Dock
 from .launcher import Launcher
@@ -36,11 +38,15 @@ class ClustersDock(Dock[Clustering]):
             widget.changed.connect(lambda _, widget=widget: self._request(**{widget.name: value_of(widget)}))
         self.run_bar = RunBar("Run", "Cluster with these settings, or stop.", self.start_or_stop, traced=True)
         self.show_buttons = ShowButtons(self.workspace.display, _SHOW)
+        self.column = combo("Show any column of the data.", lambda view: self.workspace.part(Columns).show(view))
+        self.choose_q = ChooseQ(self.workspace, lambda q: setattr(self.q, "value", q))
         self.assemble(
             form(("Section", self.section), self.q, text_label(Q.help, faint=True), *self._sliders.rows),
             self.run_bar,
             self.show_buttons,
+            self.column,
             self.view,
+            folded("Choose q", self.choose_q),
             folded("More settings", ("Features", self.features), *self._more),
             Launcher(self.workspace.viewer),
         )
@@ -56,6 +62,10 @@ class ClustersDock(Dock[Clustering]):
     def refresh(self) -> None:
         self.show_buttons.refresh()
         self.run_bar.trace.show_values(self.part.trace)
+        self.choose_q.refresh()
+        set_choices(self.column, [("Show another column…", None), *self.workspace.part(Columns).choices()], None)
+        # Pinning may have raised it.
+        set_quietly(self.q, self.part.options.q)
         adata = self.part.adata
         others = [(key, key) for key in adata.obsm if key not in (keys.SPATIAL, keys.REDUCED)]
         set_choices(self.features, [("Components of the counts", None), *others], self.part.options.use_rep)

@@ -7,7 +7,7 @@ from typing import Any
 
 from magicgui.widgets import ComboBox, FloatSlider, FloatSpinBox, Slider, SpinBox
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
+from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
 from superqt import QCollapsible
 
 from ..parameters.kinds import Choice, Number
@@ -74,6 +74,14 @@ def toggle(text: str, help: str, on_click: Callable[[], Any]) -> QPushButton:
     made = button(text, help, on_click)
     made.setCheckable(True)
     made.setStyleSheet(DOWN_STYLE)
+    return made
+
+
+def check_box(text: str, help: str, on_click: Callable[[bool], Any] | None = None) -> QCheckBox:
+    made = QCheckBox(text)
+    made.setToolTip(tooltip(help))
+    if on_click is not None:
+        made.clicked.connect(on_click)
     return made
 
 

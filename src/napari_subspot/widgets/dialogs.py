@@ -6,9 +6,10 @@ from pathlib import Path
 from napari.utils.history import get_open_history, get_save_history, update_save_history
 from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from ..pipeline import file_name
+from ..io.names import file_name
 
 FIGURE_FILES = {".png": "PNG image", ".pdf": "PDF with editable text", ".svg": "SVG with editable text"}
+ANALYSIS_FILES = {".h5ad": "AnnData"}
 CSV_FILES = {".csv": "CSV table"}
 
 

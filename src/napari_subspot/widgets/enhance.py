@@ -5,9 +5,10 @@ from typing import Any
 from ..data import keys, records
 from ..parameters.clustering import SUBSPOTS_PER_SIDE, TETHER
 from ..workspace.clustering import Clustering
+from ..workspace.columns import Columns
 from ..workspace.enhancing import Enhancing
 from ..workspace.fits import SUBSPOT_LAYERS
-from .controls import control, folded, form, set_quietly, text_label, value_of
+from .controls import combo, control, folded, form, set_choices, set_quietly, text_label, value_of
 from .dock import Dock
 from .model_controls import ModelSliders, ShowButtons, settled_text
 from .run_bar import RunBar
@@ -38,12 +39,17 @@ class EnhanceDock(Dock[Enhancing]):
         self.run_bar = RunBar("Enhance", "Split the spots into subspots, or stop.", self.start_or_stop, traced=True)
         self.levels = ShowButtons(self.workspace.display, _LEVELS)
         self.diagnostics = ShowButtons(self.workspace.display, _DIAGNOSTICS)
+        self.table = combo(
+            "Cell-type proportions, or any other table in obsm, predicted for the subspots.",
+            lambda view: self.workspace.part(Columns).show(view, subspots=True),
+        )
         self.assemble(
             text_label("Splits every spot into subspots and clusters those, which sharpens the borders.", faint=True),
             self.run_bar,
             form(*self._sliders.rows),
             self.levels,
             self.diagnostics,
+            self.table,
             self.view,
             folded("More settings", *self._more.values()),
         )
@@ -53,6 +59,9 @@ class EnhanceDock(Dock[Enhancing]):
         self._sliders.load(options.get("delta", spots.delta or 0.0), options.get("nu", spots.nu))
         for parameter, widget in self._more.items():
             set_quietly(widget, options.get(parameter.name, parameter.default))
+        tables = self.workspace.part(Columns).choices(tables_only=True)
+        set_choices(self.table, [("Enhance a cell type's proportions…", None), *tables], None)
+        self.table.setEnabled(self.part.record is not None)
         self.levels.refresh()
         self.diagnostics.refresh()
         self.run_bar.trace.show_values(self.part.trace)

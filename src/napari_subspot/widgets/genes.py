@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from qtpy.QtWidgets import QCheckBox
-
 from ..parameters.clustering import GENE_MODEL
 from ..workspace.genes import VERSIONS, Genes, role_of
-from .controls import control, folded, row, set_quietly, text_label, toggle, tooltip
+from .controls import check_box, control, folded, row, set_quietly, text_label, toggle
 from .dock import Dock
 from .gene_box import GeneBox
 from .run_bar import RunBar
@@ -28,8 +26,9 @@ class GenesDock(Dock[Genes]):
         self.search = GeneBox()
         self.search.chosen.connect(self.start)
         self.versions = {name: toggle(name, _HELP[name], self._changed) for name in VERSIONS}
-        self.blend = QCheckBox("Blend two or three genes as colours")
-        self.blend.setToolTip(tooltip("Otherwise several genes are shown as their mean."))
+        self.blend = check_box(
+            "Blend two or three genes as colours", "Otherwise several genes are shown as their mean."
+        )
         self.blend.clicked.connect(self._changed)
         self.model = control(GENE_MODEL)
         self.model.changed.connect(self._changed)

@@ -25,7 +25,7 @@ class Legend(QWidget):
         for shown in maps:
             key = (shown.limits, shown.unit) if isinstance(shown, Values) else (*shown.names, *shown.colours)
             by_key.setdefault(key, shown)
-        self.maps = list(by_key.values())
+        self.maps = list(map(_without_empties, by_key.values()))
         self.setFixedHeight(sum(map(self._height_of, self.maps)))
         self.update()
 
@@ -74,3 +74,11 @@ class Legend(QWidget):
         for tick in shown.ticks():
             box = QRect(left + round(float(shown.norm(tick)) * width) - 30, 2 * line, 60, line)
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"{tick:,.6g}")
+
+
+def _without_empties(shown: Map) -> Map:
+    if not isinstance(shown, Categories) or (sizes := shown.sizes()).all():
+        return shown
+    kept = np.flatnonzero(sizes).tolist()
+    codes = np.where(shown.codes < 0, -1, np.searchsorted(kept, shown.codes))
+    return Categories(shown.title, codes, [shown.names[k] for k in kept], [shown.colours[k] for k in kept])

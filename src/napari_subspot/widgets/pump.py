@@ -3,10 +3,11 @@
 import logging
 from weakref import WeakKeyDictionary, ref
 
-from napari.utils.notifications import notification_manager, show_error, show_warning
+from napari.utils.notifications import notification_manager, show_error, show_info, show_warning
 from qtpy.QtCore import QTimer
 
 from ..workspace.workspace import Workspace
+from .guard import Guard
 
 _MILLISECONDS = 10
 
@@ -25,6 +26,9 @@ class Pump:
         workspace.jobs.changed.connect(self._wake)
         workspace.jobs.failed.connect(self._report)
         workspace.jobs.noted.connect(self._warn)
+        workspace.told.connect(show_info)
+        if window := getattr(workspace.viewer, "window", None):
+            Guard(workspace, window._qt_window)
         workspace.viewer.layers.events.removing.connect(self._use_canvas_context)
 
     @classmethod

@@ -1,18 +1,19 @@
 """Live clustering: each change of a setting starts the call that a script would make."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..core.settle import Fit
 from ..core.steps import at_once
-from ..data import keys, records
+from ..data import annotation, keys, records
+from ..data.annotation import Clusters, Edits
 from ..data.clusters import numbered_names
 from ..data.colours import carry_colours
 from ..data.sections import Section, analysed_rows, sections_of
 from ..parameters.clustering import Q
-from ..pl.maps import Categories
+from ..pl.maps import Categories, domain_map
 from ..pp import _reduce
 from ..runs import Run
 from ..tl import _cluster
@@ -30,11 +31,18 @@ class Clustering(Part):
     def __init__(self, workspace: "Workspace", study: Study) -> None:
         super().__init__(workspace, study)
         self.trace = np.empty(0)
-        self._starts: dict[Any, dict] = {}
+        self._cache: tuple[Any, dict] = (None, {})
         self._sections: tuple[np.ndarray, list[Section]] | None = None
-        if record := records.get(self.adata, keys.CLUSTER):
-            known = {field.name for field in fields(_cluster.Options)}
-            self.options = _cluster.Options(**{k: v for k, v in record["params"].items() if k in known})
+        self._quietly = False
+        self._frame: Clusters | None = None
+        """The latest preview."""
+        own_features = _reduce.default_features(self.adata)
+        features = records.get(self.adata, own_features)
+        self.recipe: dict[str, Any] = dict(features["params"]) if features else {}
+        """Arguments of `ss.pp.reduce`."""
+        if self.record:
+            self.options = _cluster.Options(**self.record["params"])
+            self.options.use_rep = None if self.options.use_rep == own_features else self.options.use_rep
         else:
             delta = _cluster.default_delta([mosaic.section for mosaic in study.mosaics])
             # Without counts, the only features are the user's own.
@@ -46,13 +54,23 @@ class Clustering(Part):
     def record(self) -> Any:
         return records.get(self.adata, keys.CLUSTER) if keys.CLUSTER in self.adata.obs else None
 
+    @property
+    def counts_layer(self) -> str | None:
+        return self.recipe.get("layer")
+
+    @property
+    def least_q(self) -> int:
+        """Each pinned domain needs a cluster."""
+        return max(2, self.adata.obs[annotation.PINNED].nunique() if annotation.has_pins(self.adata) else 0)
+
     def resume(self) -> None:
         """A stored result is shown as it is; otherwise the clustering starts by itself."""
         if self.running:
             return
         if self.record:
             self.show_stored()
-            SPOT_LAYERS.bring_forward(self.workspace.display)
+            if not self.workspace.display.shown:
+                self.workspace.display.show(keys.CLUSTER)
             self._list_weights()
         else:
             self.request()
@@ -60,26 +78,71 @@ class Clustering(Part):
             self._measure_depth()
 
     def request(self, **changes: Any) -> None:
+        self._quietly = False
+        self._request(**changes)
+
+    def _request(self, **changes: Any) -> None:
         with self.workspace.reporting():
             # A start given in a script belongs to that script's q and method.
             self.options = replace(self.options, init=None, **changes) if changes else self.options
-            key = self.options.use_rep or _reduce.default_features(self.adata)
-            record = records.get(self.adata, key)
-            reducible = record["tool"] == "pp.reduce" if record else self.options.use_rep is None
             if "features" in self.workspace.jobs.active:
                 return
-            if reducible and (key not in self.adata.obsm or records.is_stale(self.adata, key)):
-                self.reduce(key, **(record["params"] if record else {}))
+            self.workspace.jobs.stop("subspots", "choose q")
+            if self.options.use_rep is None and not self.has_features:
+                self.workspace.jobs.stop("clusters")
+                self.reduce("features", self._request)
             else:
-                self.workspace.jobs.stop("subspots")
-                self._start("clusters", lambda: self._prepare(key), self._done, self._preview, self.show_stored)
+                self._start("clusters", self._prepare, self._done, self._preview, self.show_stored)
 
-    def reduce(self, key: str, **params: Any) -> None:
-        """Make features, and then clusters with whatever the settings are by then."""
-        self.workspace.jobs.stop("clusters", "subspots")
-        self._start("features", lambda: _reduce.prepare(self.adata, key_added=key, **params), self._reduced)
+    def stop(self) -> None:
+        self.workspace.jobs.stop(*self.jobs, "choose q")
+
+    def restart(self, *, quietly: bool = False) -> None:
+        """The spots or counts have changed, so features that are being made are outdated too.
+
+        `quietly` leaves on screen whatever is there.
+        """
+        self.workspace.jobs.stop("features")
+        self._quietly = quietly
+        self._request()
+
+    def use_counts(self, layer: str | None) -> None:
+        self.recipe["layer"], self.options.use_rep = layer, None
+        self.restart()
+
+    @property
+    def has_features(self) -> bool:
+        """Whether the stored components are fresh, and made as the recipe now says."""
+        key = _reduce.default_features(self.adata)
+        record = records.get(self.adata, key)
+        if record is None or key not in self.adata.obsm or records.is_stale(self.adata, key):
+            return False
+        return all(record["params"][name] == value for name, value in self.recipe.items())
+
+    def reduce(self, job: str, then: Any) -> None:
+        def done(_: None) -> None:
+            self.workspace.results_changed.emit()
+            then()
+
+        key = _reduce.default_features(self.adata)
+        self._start(job, lambda: _reduce.prepare(self.adata, key_added=key, **self.recipe), done)
+
+    def setting(self) -> tuple[_cluster.Options, list[Section], dict]:
+        """What a run with the present controls needs, with the cache that belongs to its features."""
+        if self.options.use_rep is None and not self.has_features:
+            raise ValueError("The features are not ready. Let the clustering finish first.")
+        key, rows = self.options.use_rep or _reduce.default_features(self.adata), analysed_rows(self.adata)
+        if self._sections is None or not np.array_equal(rows, self._sections[0]):
+            self._sections = rows, sections_of(self.adata, rows, self.options.library_key)
+        source = records.fingerprint(rows, np.asarray(self.adata.obsm.get(key, ()), np.float32)), key
+        if source != self._cache[0]:
+            self._cache = source, {}
+        pins = annotation.PINNED if annotation.has_pins(self.adata) else None
+        pins = pins or (None if self.options.pins == annotation.PINNED else self.options.pins)
+        return replace(self.options, use_rep=key, pins=pins), self._sections[1], self._cache[1]
 
     def show_stored(self) -> None:
+        self._frame = None
         if self.record:
             self.trace = np.asarray(self.record["trace"])
             SPOT_LAYERS.stored(self.workspace.display, self.study)
@@ -87,45 +150,38 @@ class Clustering(Part):
             self.trace = np.empty(0)
             self.workspace.display.withdraw(*SPOT_LAYERS.roles)
 
-    def _reduced(self, _: None) -> None:
-        self.workspace.results_changed.emit()
-        self.request()
+    def _prepare(self) -> Run[None]:
+        options, sections, cache = self.setting()
+        return _cluster.prepare(self.adata, options, sections, cache=cache, colours_of_fit=self._colours)
 
-    def _prepare(self, key: str) -> Run[None]:
-        rows = analysed_rows(self.adata)
-        if self._sections is None or not np.array_equal(rows, self._sections[0]):
-            self._sections = rows, sections_of(self.adata, rows, self.options.library_key)
-        source = records.fingerprint(rows, np.asarray(self.adata.obsm.get(key, ())))
-        self._starts = {source: self._starts.get(source, {})}
-        options = replace(self.options, use_rep=key)
-        run = _cluster.prepare(self.adata, options, self._sections[1], starts=self._starts[source])
-
-        def commit(fit: Fit) -> None:
-            colours = self._carried(fit.labels)
-            run.commit(fit)
-            self.adata.uns[keys.colours(keys.CLUSTER)] = colours
-
-        return replace(run, commit=commit)
-
-    def _carried(self, labels: np.ndarray) -> list[str]:
+    def _colours(self, labels: np.ndarray) -> list[str]:
         """Colours follow the last finished map, since rough frames would shuffle them; at first, the screen."""
-        picture = self.study.pictures.get(keys.CLUSTER)
-        if not self.record and picture and isinstance(picture.map, Categories):
-            return carry_colours(picture.map.codes, picture.map.colours, labels)
+        if not self.record and self._frame:
+            return carry_colours(self._frame.codes, self._frame.colours, labels)
         return _cluster.colours_for(self.adata, keys.CLUSTER, labels)
 
     def _preview(self, fit: Fit) -> None:
-        colours = self._carried(fit.labels)
-        self.trace = fit.trace
-        labels = Categories("Clusters", fit.labels, numbered_names(len(colours)), colours)
+        first, colours = self._frame is None, self._colours(fit.labels)
+        self.trace, self._frame = fit.trace, Clusters(fit.labels, numbered_names(len(colours)), colours)
+        labels = Categories("Clusters", *self._frame)
+        if annotation.is_annotated(self.adata):
+            edits = Edits.of(self.adata)
+            labels = domain_map(edits.domains(self._frame), edits.hidden)
         SPOT_LAYERS.preview(self.workspace.display, self.study.board, labels, fit)
-        SPOT_LAYERS.bring_forward(self.workspace.display)
+        if first:
+            self._bring_forward()
 
     def _done(self, _: None) -> None:
+        unseen = self._frame is None
         self.show_stored()
-        SPOT_LAYERS.bring_forward(self.workspace.display)
+        if unseen:
+            self._bring_forward()
         self._list_weights()
         self.workspace.results_changed.emit()
+
+    def _bring_forward(self) -> None:
+        if not self._quietly:
+            SPOT_LAYERS.bring_forward(self.workspace.display)
 
     def _list_weights(self) -> None:
         self.workspace.display.ensure_layer(keys.weight(keys.CLUSTER))

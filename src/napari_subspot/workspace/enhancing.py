@@ -9,11 +9,12 @@ from anndata import AnnData
 
 from ..core.settle import Fit
 from ..core.steps import Progress, Steps
-from ..data import keys, records
+from ..data import annotation, keys, records
+from ..data.annotation import Clusters, Edits
 from ..data.mosaics import whole_mosaics
 from ..data.subspots import enhancement_record
 from ..parameters.clustering import SUBSPOTS_PER_SIDE
-from ..pl.maps import Categories, column_map
+from ..pl.maps import Categories, column_map, domain_map
 from ..runs import Run
 from ..tl import _enhance
 from .boards import Board
@@ -93,5 +94,10 @@ class Enhancing(Part):
         self.trace = fit.trace
         spots = column_map(self.adata, keys.CLUSTER)
         assert isinstance(spots, Categories)
-        SUBSPOT_LAYERS.preview(self.workspace.display, board, replace(spots, codes=fit.labels), fit)
+        labels = replace(spots, codes=fit.labels)
+        if annotation.is_annotated(self.adata):
+            rows = np.sort(np.concatenate([mosaic.section.rows for mosaic in board.mosaics]))
+            codes = annotation.subspot_codes(self.adata, fit.labels, rows.repeat(board.mosaics[0].parts))
+            labels = domain_map(Clusters.of(self.adata, keys.DOMAIN)._replace(codes=codes), Edits.of(self.adata).hidden)
+        SUBSPOT_LAYERS.preview(self.workspace.display, board, labels, fit)
         SUBSPOT_LAYERS.bring_forward(self.workspace.display)

@@ -27,7 +27,10 @@ class FitLayers:
         adata = study.subspots if self.of_subspots else study.adata
         for role, name, column in zip(self.roles, self.names, keys.FIT_COLUMNS, strict=True):
             view = View(column, subspots=self.of_subspots)
-            display.publish(role, study.picture(name, column_map(adata, column), view))
+            shown = column_map(adata, column)
+            if study.current(view) != view and not (self.of_subspots and study.subspots_are_stale):
+                shown = study.sources.subspot_domains() if self.of_subspots else column_map(adata, keys.DOMAIN)
+            display.publish(role, study.picture(name, shown, view))
 
     def bring_forward(self, display: Display) -> None:
         """Show the labels, unless the user is watching one of the three already."""

@@ -26,14 +26,15 @@ class Genes(Part):
 
     def __init__(self, workspace: "Workspace", study: Study) -> None:
         super().__init__(workspace, study)
-        self.names: list[str] = []
-        self.versions = ["Raw"]
-        self.blend = False
-        self.model = GENE_MODEL.default
+        saved = study.settings.get("genes", {})
+        self.names: list[str] = saved.get("names", [])
+        self.versions: list[str] = saved.get("versions", ["Raw"])
+        self.blend: bool = saved.get("blend", False)
+        self.model: str = saved.get("model", GENE_MODEL.default)
 
     @property
     def has_denoised(self) -> bool:
-        return keys.DENOISED in self.adata.layers
+        return keys.DENOISED in self.adata.layers or self.study.sources.early is not None
 
     def resume(self) -> None:
         """Do now what the first gene would wait for."""
@@ -82,9 +83,14 @@ class Genes(Part):
         }
         self._show_views("genes", {role_of(name): views[name] for name in VERSIONS if name in self.versions})
 
+    def renew(self) -> None:
+        """The counts behind the genes on screen have changed."""
+        if set(map(role_of, VERSIONS)) & set(self.workspace.display.shown):
+            self.show()
+
     def _enhanced_layer(self) -> str | None:
         """Beside denoised counts, the prediction is made from them."""
-        return keys.DENOISED if "Denoised" in self.versions else None
+        return keys.DENOISED if "Denoised" in self.versions and self.study.sources.early is None else None
 
 
 def role_of(version: str) -> str:

@@ -1,5 +1,6 @@
 """One open AnnData, with what the viewer has worked out about it."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from anndata import AnnData
 
 from .. import io
 from ..data import keys, records
+from ..data.annotation import labels_key
 from ..data.mosaics import mosaics_of
 from ..data.sections import in_tissue
 from ..data.subspots import enhancement_record
@@ -39,7 +41,9 @@ class Picture:
 
 
 class Study:
-    def __init__(self, adata: AnnData, name: str, path: Path | None = None, subspots: AnnData | None = None) -> None:
+    def __init__(
+        self, adata: AnnData, name: str, path: Path | list[Path] | None = None, subspots: AnnData | None = None
+    ) -> None:
         self.adata, self.name, self.path = adata, name, path
         self.mosaics = mosaics_of(adata)
         self.placement = Placement.of([mosaic.section for mosaic in self.mosaics])
@@ -51,6 +55,10 @@ class Study:
         self.depth: np.ndarray | None = None
         self.selection = np.empty(0, np.intp)
         """Rows of the data. Set it through `Workspace.select`."""
+        self.unsaved = False
+        """Whether the user has made edits that no file has."""
+        self.settings: dict[str, Any] = json.loads(adata.uns.get(keys.VIEWER, "{}"))
+        """What the viewer remembers between openings, beside the results' own records."""
         self.sources = Sources(adata)
         self.subspot_board = self.board
         if subspots is not None:
@@ -59,7 +67,14 @@ class Study:
     @classmethod
     def open(cls, path: Path) -> "Study":
         path = spots_path(path)
-        return cls(io.read(path, raw=True), io.sample_name(path), path, read_subspots(path))
+        return cls(io.read(path, raw=True), io.sample_name(path), path.absolute(), read_subspots(path))
+
+    @property
+    def source(self) -> Path | list[Path]:
+        """What a script has to read."""
+        if self.path is None:
+            raise ValueError("This data did not come from a file. Save the analysis and open that.")
+        return self.path
 
     @property
     def subspots(self) -> AnnData | None:
@@ -91,10 +106,14 @@ class Study:
         inputs: dict[str, str] = records.runs_of(self.adata, [view.layer, view.table])
         if view.subspots and self.subspots is not None:
             inputs |= enhancement_record(self.subspots)["inputs"]
-        elif record := records.get(self.adata, keys.CLUSTER if view.column in keys.FIT_COLUMNS else view.column or ""):
-            inputs |= record["inputs"]
+        elif owner := records.owner_of(self.adata, view.column):
+            inputs |= self.adata.uns[owner]["inputs"]
         picture = Picture(name, self.subspot_board if view.subspots else self.board, shown, view, inputs)
         return replace(picture, stale=self.is_stale(picture))
+
+    def current(self, view: View) -> View:
+        """A view of the clusters shows the domains once they have been edited."""
+        return replace(view, column=labels_key(self.adata)) if view.column == keys.CLUSTER else view
 
     def is_stale(self, picture: Picture) -> bool:
         return records.changed_input(self.adata, picture.inputs) is not None

@@ -26,6 +26,9 @@ class Workspace:
     """Something was stored in the current study."""
 
     selection_changed = Signal()
+    study_closed = Signal(Study)
+    told = Signal(str)
+    """Good news for the user, such as a saved file."""
 
     _of_viewer: ClassVar[WeakValueDictionary[int, "Workspace"]] = WeakValueDictionary()
 
@@ -58,12 +61,13 @@ class Workspace:
         found = (layer.metadata.get("study") for layer in self.viewer.layers if "backdrop" in layer.metadata)
         return list(dict.fromkeys(study for study in found if isinstance(study, Study)))
 
-    def part(self, kind: Callable[["Workspace", Study], Part]) -> Part:
+    def part(self, kind: Callable[["Workspace", Study], Part], study: Study | None = None) -> Part:
         """The current study's one instance of a feature, such as `Clustering`, which remembers its settings."""
-        assert self.study is not None
-        if kind not in self.study.parts:
-            self.study.parts[kind] = kind(self, self.study)
-        part = self.study.parts[kind]
+        study = study or self.study
+        assert study is not None
+        if kind not in study.parts:
+            study.parts[kind] = kind(self, study)
+        part = study.parts[kind]
         part.workspace = self
         return part
 
@@ -71,11 +75,14 @@ class Workspace:
         """Catch up with opened and closed sections and with the jobs. The GUI thread calls it on a timer."""
         studies = self.studies
         opened = [study for study in studies if study not in self._known]
+        closed = [study for study in self._known if study not in studies]
         changed, self._known = studies != self._known, studies
         if opened or (changed and self.study not in studies):
             self.switch((opened or studies)[-1] if studies else None)
         elif changed:
             self.study_changed.emit()
+        for study in closed:
+            self.study_closed.emit(study)
         self.jobs.poll()
 
     def wait(self) -> None:
@@ -89,6 +96,9 @@ class Workspace:
         if study is not self.study:
             self.jobs.stop(*self.jobs.active)
             self.display.switch(study)
+            if study is not None and (saved := study.settings.get("display")):
+                self.display.opacity = saved["opacity"]
+                self.display.set_outlines(saved["outlines"])
             self.study_changed.emit()
 
     def select(self, rows: np.ndarray) -> None:

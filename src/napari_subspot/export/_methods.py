@@ -1,0 +1,115 @@
+"""A methods paragraph, with the settings that were used and what to cite."""
+
+import math
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from anndata import AnnData
+
+from ..data import annotation, keys, records
+from ..data.annotation import Edits
+from ..data.exclusion import excluded
+from ..data.sections import analysed_rows
+from ..data.subspots import enhancement_record
+
+_REFERENCES = {
+    "Zhao et al. 2021": "Spatial transcriptomics at subspot resolution with BayesSpace. Nature Biotechnology 39:1375.",
+    "Ni et al. 2022": (
+        "SpotClean adjusts for spot swapping in spatial transcriptomics data. Nature Communications 13:2971."
+    ),
+    "Caskey et al. 2026": "CellSweep. Preprint, doi:10.64898/2026.03.04.709349.",
+}
+
+
+def methods(adata: AnnData, subspots: AnnData | None = None) -> str:
+    """Describes the stored results, and lists the references."""
+    if records.get(adata, keys.CLUSTER) is None:
+        raise ValueError("There are no clusters to describe.")
+    records.require_fresh(adata, keys.CLUSTER)
+    sentences = [
+        f"Data were analysed with napari-subspot {version('napari-subspot')}.",
+        *_exclusion(adata),
+        *_denoising(adata),
+        *_clustering(adata),
+        *_edits(adata),
+        *(_enhancement(subspots) if subspots is not None else ()),
+    ]
+    text = " ".join(sentences)
+    return "\n".join([text, "", *(f"{key}. {title}" for key, title in _REFERENCES.items() if key in text)])
+
+
+def _exclusion(adata: AnnData) -> Iterator[str]:
+    if (record := records.get(adata, keys.EXCLUDED)) and excluded(adata).any():
+        params = record["params"]
+        reasons = {
+            f"fewer than {params['min_depth']} counts": params["min_depth"] > 0,
+            f"fewer than {params['min_genes']} genes": params["min_genes"] > 0,
+            f"over {params['max_mito']:g}% mitochondrial counts": params["max_mito"] < 100,
+            "chosen by hand": adata.obs[keys.EXCLUDED_BY_HAND].any(),
+        }
+        applied = "; ".join(text for text, used in reasons.items() if used)
+        yield f"We excluded {excluded(adata).sum():,} spots ({applied})."
+
+
+def _denoising(adata: AnnData) -> Iterator[str]:
+    if not (record := records.get(adata, keys.DENOISED)):
+        return
+    if record["model"] == "bleed":
+        yield (
+            "Molecules that had drifted between spots were returned to their origin with a bleed model after SpotClean "
+            f"(Ni et al. 2022), fitted to the off-tissue spots (estimated bleed {record['fits']['bleed'].mean():.0%})."
+        )
+    else:
+        yield f"Ambient RNA was removed with CellSweep (Caskey et al. 2026), as in its {record['params']['version']}."
+
+
+def _clustering(adata: AnnData) -> Iterator[str]:
+    record = adata.uns[keys.CLUSTER]
+    params, features = record["params"], records.get(adata, record["params"]["use_rep"])
+    if features and features["tool"] == "pp.reduce":
+        used = features["params"]
+        counts = "The raw counts" if used["layer"] is None else f"The {used['layer']} counts"
+        n_genes, n_comps = int(adata.varm[params["use_rep"]].any(axis=1).sum()), len(features["variance"])
+        yield f"{counts} were log-normalised, and {n_genes:,} {_RECIPES[used['method']].format(n_comps)}."
+    else:
+        yield f"The features were {params['use_rep']}."
+    errors = "normal errors" if math.isinf(params["nu"]) else f"t errors with ν = {params['nu']:g}"
+    covariance = "a shared covariance" if params["precision"] == "shared" else "a covariance for each cluster"
+    yield (
+        f"We grouped {len(analysed_rows(adata)):,} spots into q = {params['q']} clusters with the BayesSpace model "
+        f"(Zhao et al. 2021), with {errors}, {covariance} and a Potts prior of "
+        f"δ = {params['delta']:g} (BayesSpace's gamma)."
+    )
+    yield (
+        f"{_METHODS[params['method']]} of {record['sweeps']:,} Gibbs sweeps "
+        f"(burn-in {record['burn_in']:,}, seed {params['rng']})."
+    )
+
+
+_RECIPES = {"pca": "variable genes were reduced to {} principal components"}
+_METHODS = {
+    "consensus": "Labels are the consensus of independent chains, each",
+    "bayesspace": "Labels are the modes of one chain",
+}
+
+
+def _edits(adata: AnnData) -> Iterator[str]:
+    if annotation.is_annotated(adata):
+        edits = Edits.of(adata)
+        painted, pinned = (int(mark.notna().sum()) for mark in (edits.painted, edits.pinned))
+        yield f"Clusters were curated into {adata.obs[keys.DOMAIN].nunique()} domains."
+        if painted:
+            yield f"{painted:,} spots were reassigned by hand."
+        if pinned:
+            yield f"{pinned:,} spots were pinned to a domain by hand before clustering."
+
+
+def _enhancement(subspots: AnnData) -> Iterator[str]:
+    record = enhancement_record(subspots)
+    params = record["params"]
+    anchored = ", with the interiors of domains held fixed" if params["anchored"] else ""
+    yield (
+        f"Each spot was split into {record['parts']} subspots with BayesSpace's enhancement (δ = {params['delta']:g}, "
+        f"ν = {params['nu']:g}, {record['sweeps']:,} sweeps{anchored}). "
+        "Expression in subspots is predicted, not measured."
+    )

@@ -1,0 +1,74 @@
+"""Scores for each number of clusters."""
+
+from collections.abc import Iterable, MutableMapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..core.elbow import elbow
+from ..core.steps import Progress, Steps, within
+from ..data.sections import Section, analysed_rows, sections_of
+from ..parameters.clustering import Q
+from ..parameters.results import DEFAULT_QS
+from ..pp._reduce import ensure_features
+from ..runs import Run, execute, seed_of
+from . import _cluster
+
+
+def choose_q(
+    adata: AnnData, qs: Iterable[int] = DEFAULT_QS, *, rng: int | np.random.Generator | None = 0, **options: Any
+) -> pd.DataFrame:
+    """Cluster with each q, storing nothing but the features. `options` are those of `ss.tl.cluster`.
+
+    Returns a table indexed by q: `neg_log_likelihood` (the best chain's negative pseudo-log-likelihood), `bic`,
+    `aic`, `stability` (the chains' mean agreement on a spot), `found` (clusters that survived), and `suggested`,
+    which is true at the elbow of the first.
+    """
+    qs = sorted({Q.check(q) for q in qs})
+    if not qs:
+        raise ValueError("qs is empty.")
+    checked = _cluster.Options(qs[-1], rng=seed_of(rng), **options)
+    sections = sections_of(adata, analysed_rows(adata), checked.library_key)
+    _cluster.check_request(adata, checked, sections)
+    checked.use_rep = checked.use_rep or ensure_features(adata)
+    return execute(prepare(adata, qs, checked, sections))
+
+
+def prepare(
+    adata: AnnData,
+    qs: Sequence[int],
+    options: _cluster.Options,
+    sections: Sequence[Section],
+    cache: MutableMapping | None = None,
+) -> Run[pd.DataFrame]:
+    """Each preview is the table so far."""
+    problem = _cluster.Problem(adata, replace(options, q=max(qs)), sections, {} if cache is None else cache)
+    n, d = sum(len(section.rows) for section in sections), problem.features.shape[1]
+
+    def table(rows: dict[int, dict]) -> pd.DataFrame:
+        scores = pd.DataFrame.from_dict(rows, orient="index").rename_axis("q")
+        penalty = d * np.log(n) / 2
+        return scores.assign(
+            suggested=scores.index == elbow(scores.index.to_numpy(), scores["neg_log_likelihood"].to_numpy(), penalty)
+        )
+
+    def steps() -> Steps[pd.DataFrame]:
+        rows = {}
+        for place, q in enumerate(qs):
+            fit = yield from within(problem.steps(q), place, len(qs))
+            n_parameters = q * d + (1 if options.precision == "shared" else q) * d * (d + 1) / 2
+            rows[q] = {
+                "neg_log_likelihood": -fit.best_likelihood,
+                "bic": n_parameters * np.log(n) - 2 * fit.best_likelihood,
+                "aic": 2 * n_parameters - 2 * fit.best_likelihood,
+                "stability": float(np.nanmean(fit.confidence)),
+                "found": int(fit.labels.max()) + 1,
+            }
+            yield Progress("Trying each q", (place + 1) / len(qs), partial(table, rows))
+        return table(rows)
+
+    return Run("Choosing q", steps(), lambda scores: scores)

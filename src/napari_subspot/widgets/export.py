@@ -1,0 +1,105 @@
+"""The Export dock."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtGui import QGuiApplication, QImage
+from qtpy.QtWidgets import QListWidget
+
+from ..parameters.results import DPI, WIDTH
+from ..workspace.exporting import Exporting
+from .controls import button, combo, control, form, row, set_choices, set_quietly, text_label
+from .dialogs import ANALYSIS_FILES, CSV_FILES, FIGURE_FILES, ask_where_to_save
+from .dock import Dock
+from .run_bar import RunBar
+
+
+class ExportDock(Dock[Exporting]):
+    feature = Exporting
+    run_bar: RunBar
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.panels = QListWidget()
+        self.panels.setFixedHeight(96)
+        self.add = button("Add what is shown", "Make the view on screen a panel of the figure.", self._add)
+        self.remove = button("Remove", "Take out the chosen panel, or else the last.", self._remove)
+        self.area = combo("The whole tissue, or the part that the window shows.", lambda _: self._settings_changed())
+        self.width_mm, self.dpi = control(WIDTH), control(DPI)
+        for widget in (self.width_mm, self.dpi):
+            widget.changed.connect(self._settings_changed)
+        self.run_bar = RunBar("Save figure…", "As PNG, or as PDF or SVG with editable text.", self.start_or_stop)
+        self.copy = button("Copy figure", "Put it on the clipboard.", lambda: self.part.draw("png", self._to_clipboard))
+        self.save = button(
+            "Save analysis…",
+            "Results, edits, colours and settings, as .h5ad that scanpy reads too.",
+            lambda: self._ask("", ANALYSIS_FILES, self.part.save),
+        )
+        self.labels = button(
+            "Labels…", "As CSV, which Loupe imports.", lambda: self._ask("labels", CSV_FILES, self.part.save_labels)
+        )
+        self.script = button(
+            "Script…",
+            "Python that gives the same labels and figure.",
+            lambda: self._ask("script", {".py": "Python script"}, self.part.save_script),
+        )
+        self.methods = button("Copy methods", "A paragraph with the settings and citations.", self._copy_methods)
+        self.saved = text_label()
+        self.assemble(
+            text_label(
+                "The figure is what is on screen. For several panels, show each in turn and add it.", faint=True
+            ),
+            row(self.add, self.remove),
+            self.panels,
+            form(("Area", self.area), self.width_mm, self.dpi),
+            self.run_bar,
+            row(self.copy, self.methods),
+            row(self.save, self.labels, self.script),
+            self.saved,
+            self.view,
+        )
+
+    def load(self) -> None:
+        figure = self.part.figure
+        set_choices(self.area, [("Whole section", True), ("Current view", False)], figure.whole)
+        set_quietly(self.width_mm, figure.width_mm)
+        set_quietly(self.dpi, figure.dpi)
+
+    def refresh(self) -> None:
+        titles = [title for title, _ in self.part.figure.panels]
+        self.panels.clear()
+        self.panels.addItems(titles)
+        self.panels.setVisible(bool(titles))
+        self.remove.setEnabled(bool(titles))
+        self.saved.setText("Your edits are not saved yet." if self.part.study.unsaved else "")
+
+    def start(self) -> None:
+        self._ask("figure", FIGURE_FILES, self.part.save_figure)
+
+    def _ask(self, what: str, kinds: Mapping[str, str], save: Callable[[Path], None]) -> None:
+        if path := ask_where_to_save(self, f"{self.part.study.name}_{what or 'analysis'}", kinds):
+            save(path)
+
+    def _add(self) -> None:
+        self.part.add_panels()
+        self.refresh()
+
+    def _remove(self) -> None:
+        del self.part.figure.panels[self.panels.currentRow()]
+        self.refresh()
+
+    def _settings_changed(self) -> None:
+        figure = self.part.figure
+        figure.whole, figure.width_mm, figure.dpi = self.area.currentData(), self.width_mm.value, self.dpi.value
+
+    def _to_clipboard(self, png: bytes) -> None:
+        if clipboard := QGuiApplication.clipboard():
+            clipboard.setImage(QImage.fromData(png))
+            self.workspace.told.emit("The figure is on the clipboard.")
+
+    def _copy_methods(self) -> None:
+        with self.workspace.reporting():
+            if clipboard := QGuiApplication.clipboard():
+                clipboard.setText(self.part.methods())
+                self.workspace.told.emit("The methods paragraph is on the clipboard.")

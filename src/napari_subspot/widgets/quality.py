@@ -1,0 +1,95 @@
+"""The Quality dock."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..data import annotation, keys
+from ..data.annotation import Clusters
+from ..parameters.results import MAX_MITO, MIN_DEPTH, MIN_GENES
+from ..pl._tables import draw_histogram
+from ..workspace.quality import Quality
+from .controls import button, combo, control, form, row, set_choices, set_quietly, text_label, toggle, value_of
+from .dock import Dock
+from .plots import Plot
+from .pointer_button import PointerButton
+
+_MEASURES = [
+    ("Depth", "Molecules counted in each spot."),
+    ("Genes", "Genes detected in each spot."),
+    ("Mito %", "The share of counts in genes named MT-. High values suggest damage."),
+]
+
+
+class QualityDock(Dock[Quality]):
+    feature = Quality
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.measures = {
+            key: toggle(text, help, partial(self._show, key))
+            for key, (text, help) in zip(keys.QUALITY_COLUMNS, _MEASURES, strict=True)
+        }
+        self.histogram = Plot(120)
+        self.histogram.setToolTip("Click to put the threshold there.")
+        self.histogram.clicked.connect(self._threshold_at)
+        self.thresholds = {parameter: control(parameter) for parameter in (MIN_DEPTH, MIN_GENES, MAX_MITO)}
+        for widget in self.thresholds.values():
+            widget.native.setKeyboardTracking(False)
+            widget.changed.connect(lambda _, widget=widget: self.part.set_thresholds(**{widget.name: value_of(widget)}))
+        lasso = partial(PointerButton, self.workspace.pointer, mode="lasso")
+        self.lassos = [
+            lasso(
+                "Exclude",
+                help="Draw around spots to leave out.",
+                on_rows=lambda rows: self.part.mark(rows, left_out=True),
+            ),
+            lasso(
+                "Bring back",
+                help="Draw around spots to undo that.",
+                on_rows=lambda rows: self.part.mark(rows, left_out=False),
+            ),
+            lasso(
+                "Keep only", help="Draw around the region to analyse.", on_rows=lambda rows: self.part.keep_only(rows)
+            ),
+        ]
+        self.domain = combo("Analyse one domain on its own, to find the parts within it.", self._keep_domain)
+        self.reset = button("Bring all spots back", "Undo every threshold and lasso.", lambda: self.part.reset())
+        self.summary = text_label()
+        self._drawn: tuple | None = None
+        self.assemble(
+            row(*self.measures.values()),
+            self.histogram,
+            form(*self.thresholds.values(), ("Lasso", row(*self.lassos)), ("Keep only", self.domain)),
+            self.summary,
+            self.reset,
+            self.view,
+        )
+
+    def refresh(self) -> None:
+        part, shown = self.part, "quality" in self.workspace.display.shown
+        for key, made in self.measures.items():
+            made.setEnabled(part.measured)
+            made.setChecked(shown and key == part.measure)
+        for parameter, widget in self.thresholds.items():
+            widget.enabled = part.measured
+            set_quietly(widget, part.thresholds.get(parameter.name, parameter.default))
+        names = Clusters.of(part.adata, annotation.labels_key(part.adata)).names
+        set_choices(self.domain, [("Choose a domain…", None), *((name, name) for name in names)], None)
+        self.summary.setText(part.summary)
+        if part.measured and self._drawn != (state := (part, part.measure, part.thresholds)):
+            self._drawn = state
+            self.histogram.redraw(lambda axes: draw_histogram(axes, part.adata, part.measure))
+
+    def _show(self, key: str) -> None:
+        self.part.show(key)
+
+    def _threshold_at(self, x: float, _: float) -> None:
+        parameter, widget = list(self.thresholds.items())[keys.QUALITY_COLUMNS.index(self.part.measure)]
+        widget.value = float(np.clip(round(x, 0 if parameter.whole else 1), widget.min, widget.max))
+
+    def _keep_domain(self, name: str | None) -> None:
+        if name is not None:
+            adata = self.part.adata
+            self.part.keep_only(np.flatnonzero(adata.obs[annotation.labels_key(adata)] == name))

@@ -1,0 +1,142 @@
+"""Figures, tables, the script and the saved analysis."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import export
+from ..core.steps import Progress, Steps
+from ..data import keys
+from ..io.labels import write_labels
+from ..io.saved import write_analysis
+from ..io.writing import write_bytes
+from ..parameters.results import DPI, WIDTH
+from ..pl._spatial import panels_of
+from ..pl.panels import Bounds, draw_panels
+from ..pl.paper import figure_bytes
+from ..pl.views import View
+from ..runs import Run
+from .genes import Genes
+from .part import Part
+from .study import Study
+
+if TYPE_CHECKING:
+    from .workspace import Workspace
+
+
+@dataclass
+class FigureSettings:
+    width_mm: int = WIDTH.default
+    dpi: int = DPI.default
+    whole: bool = True
+    """Otherwise just what the window shows."""
+    panels: list[tuple[str, View]] = field(default_factory=list)
+    """Titles and views. Without any, the figure is what is on screen."""
+
+
+class Exporting(Part):
+    jobs = ("figure",)
+
+    def __init__(self, workspace: "Workspace", study: Study) -> None:
+        super().__init__(workspace, study)
+        saved = dict(study.settings.get("figure", {}))
+        panels = [(title, View(**view)) for title, view in saved.pop("panels", [])]
+        self.figure = FigureSettings(**saved, panels=panels)
+
+    def on_screen(self) -> list[tuple[str, View]]:
+        pictures = self.workspace.display.pictures
+        if unready := [picture.name for picture in pictures if picture.view is None or picture.stale]:
+            raise ValueError(f"{unready[0]} is stale or not finished. Let it finish, or run it again.")
+        return [(picture.name, picture.view) for picture in pictures if picture.view] or [("Image", View())]
+
+    def add_panels(self) -> None:
+        with self.workspace.reporting():
+            self.figure.panels += self.on_screen()
+
+    def draw(self, kind: str, deliver: Callable[[bytes], Any]) -> None:
+        """Hand the figure, as a PNG, PDF or SVG file's bytes, to `deliver`."""
+
+        def prepare() -> Run[None]:
+            views, options, dpi = self._views(), self._options(), self.figure.dpi
+            sources = self.study.sources
+            mapping, bounds = sources.maps(views), options.pop("bounds")
+            arrange = panels_of(sources, [view.subspots for view in views], bounds)
+
+            def steps() -> Steps[bytes]:
+                maps = yield from mapping
+                yield Progress("Drawing", 0.5)
+                return figure_bytes(draw_panels(arrange(maps), n_columns=None, **options), kind, dpi)
+
+            return Run("Figure", steps(), deliver)
+
+        self._start("figure", prepare, lambda _: None)
+
+    def save_figure(self, path: Path) -> None:
+        self.draw(path.suffix.lower().lstrip("."), lambda content: self._write(path, content))
+
+    def save_labels(self, path: Path) -> None:
+        with self.workspace.reporting():
+            write_labels(self.adata, path)
+            self.workspace.told.emit(f"Saved {path.name}.")
+
+    def save_script(self, path: Path) -> None:
+        with self.workspace.reporting():
+            options = self._options() | {"dpi": self.figure.dpi}
+            text = export.script(
+                self.adata, self.study.source, subspots=self._subspots(), views=self._views(), **options
+            )
+            self._write(path, text.encode())
+
+    def methods(self) -> str:
+        return export.methods(self.adata, self._subspots())
+
+    def save(self, path: Path) -> None:
+        """On the GUI thread, so that nothing changes or cancels it half way."""
+        display, genes = self.workspace.display, self.study.parts.get(Genes)
+        settings = self.study.settings
+        settings["figure"] = asdict(self.figure)
+        if self.workspace.study is self.study:
+            settings["display"] = {"opacity": display.opacity, "outlines": display.outlines}
+        if genes:
+            settings["genes"] = {name: getattr(genes, name) for name in ("names", "versions", "blend", "model")}
+        self.adata.uns[keys.VIEWER] = json.dumps(settings)
+        with self.workspace.reporting():
+            write_analysis(path, self.adata, self.study.subspots)
+            self.study.unsaved = False
+            self.workspace.told.emit(f"Saved {path.name}.")
+            self.workspace.results_changed.emit()
+
+    def _write(self, path: Path, content: bytes) -> None:
+        write_bytes(content, path)
+        self.workspace.told.emit(f"Saved {path.name}.")
+
+    def _views(self) -> list[View]:
+        return [self.study.current(view) for _, view in self.figure.panels or self.on_screen()]
+
+    def _subspots(self) -> Any:
+        return None if self.study.subspots_are_stale else self.study.subspots
+
+    def _options(self) -> dict[str, Any]:
+        display = self.workspace.display
+        bounds = None if self.figure.whole else self._window_bounds()
+        return {
+            "opacity": display.opacity,
+            "outlines": display.outlines,
+            "width_mm": self.figure.width_mm,
+            "bounds": bounds,
+        }
+
+    def _window_bounds(self) -> Bounds:
+        if len(self.study.mosaics) > 1:
+            raise ValueError("A figure of several sections shows each of them whole. Choose Whole section.")
+        viewer = self.workspace.viewer
+        half = np.divide(viewer.canvas.viewbox_size(viewer.layers), 2 * viewer.scene.camera.zoom)
+        corners = viewer.scene.camera.center[-2:] + half * np.array([[-1], [1]])
+        left, top, right, bottom = (
+            self.study.placement.to_section(self.study.mosaics[0].section.name, corners).ravel().round(2).tolist()
+        )
+        return left, top, right, bottom
