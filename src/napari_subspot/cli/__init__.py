@@ -2,6 +2,7 @@
 
 import typer
 
+from .programs import programs
 from .run import run
 from .view import demo, view
 
@@ -15,3 +16,4 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(view)
 app.command()(run)
+app.command()(programs)
