@@ -1,0 +1,93 @@
+"""Many factorisations of one matrix, each the best of a few random starts."""
+
+import time
+from collections import deque
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .nmf import Fits, improve, losses, unit_rows
+from .products import LANES, Exact, Matrix, Sketch
+from .steps import Progress, Steps
+from .threads import n_threads, parallel_map, serial_blas
+
+MAX_PASSES = 1000
+
+_BATCH_ROWS = 3 * LANES
+_START_TOLERANCE = 1e-3
+# How often a run reports. Where it is interrupted has no bearing on the result.
+_STEP_SECONDS = 0.2
+
+_Task = Generator[None, None, None]
+
+
+@dataclass(frozen=True)
+class Effort:
+    n_replicates: int
+    n_starts: int
+    solver: str
+    tolerance: float
+    seed: int
+
+
+def fit_replicates(matrix: Exact, k: int, effort: Effort) -> Steps[np.ndarray]:
+    """Programs of unit length: (replicates, k, genes)."""
+    yield Progress("Fitting", 0)
+    rough = _rough(matrix, k, effort)
+    programs = np.empty((effort.n_replicates, k, matrix.shape[1]), np.float32)
+    done: list[int] = []
+
+    def fit(replicates: np.ndarray) -> _Task:
+        best, least = None, np.full(len(replicates), np.inf)
+        for start in range(effort.n_starts):
+            fits = Fits.random(matrix, k, [(effort.seed, k, replicate, start) for replicate in replicates])
+            tolerance = effort.tolerance if rough is matrix else _START_TOLERANCE
+            yield from improve(rough, fits, effort.solver, tolerance, MAX_PASSES)
+            loss = losses(matrix, fits)
+            best = best or fits
+            best.put(loss < least, fits.take(loss < least))
+            least = np.minimum(loss, least)
+            done.append(len(replicates))
+        assert best is not None
+        if rough is not matrix:
+            yield from improve(matrix, best, effort.solver, effort.tolerance, MAX_PASSES)
+        programs[replicates] = unit_rows(best.programs)
+        done.append(len(replicates))
+
+    size = max(1, min(_BATCH_ROWS // k, -(-effort.n_replicates // 2)))
+    batches = np.split(np.arange(effort.n_replicates), range(size, effort.n_replicates, size))
+    for _ in _side_by_side([fit(batch) for batch in batches]):
+        yield Progress("Fitting", sum(done) / (effort.n_replicates * (effort.n_starts + 1)))
+    return programs
+
+
+def _rough(matrix: Exact, k: int, effort: Effort) -> Matrix:
+    """What starts are run on. Most passes only find the right valley, and a sketch has the same valleys."""
+    rank = max(48, 3 * k)
+    # A sketch has negative entries, which multiplicative updates cannot take.
+    if effort.solver == "mu" or 2 * rank > min(matrix.shape):
+        return matrix
+    with serial_blas():
+        return Sketch.of(matrix, rank, np.random.default_rng(effort.seed))
+
+
+def _side_by_side(tasks: Sequence[_Task]) -> _Task:
+    """Run the tasks on all threads, pausing them every so often."""
+    waiting = deque(tasks)
+
+    def work(until: float, _: int) -> None:
+        while True:
+            try:
+                task = waiting.popleft()
+            except IndexError:
+                return
+            for _step in task:
+                if time.perf_counter() > until:
+                    waiting.appendleft(task)
+                    return
+
+    while waiting:
+        parallel_map(partial(work, time.perf_counter() + _STEP_SECONDS), range(n_threads()))
+        yield

@@ -1,0 +1,95 @@
+"""One non-negative factorisation, plain or constrained by labels."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..core.programs import Single, single
+from ..core.replicates import MAX_PASSES, Effort
+from ..core.steps import Steps
+from ..data import records
+from ..data.programs import NMF, Source
+from ..parameters.programs import PROGRAM_GENES, RECIPE, SOLVER, TOLERANCE, K
+from ..runs import Run, execute, seed_of
+
+
+def nmf(
+    adata: AnnData,
+    k: int,
+    labels_key: str | None = None,
+    *,
+    recipe: str = "couturier",
+    solver: str = SOLVER.default,
+    tolerance: float = TOLERANCE.default,
+    n_genes: int = PROGRAM_GENES.default,
+    layer: str | None = None,
+    key_added: str = NMF,
+    rng: int | np.random.Generator | None = 0,
+) -> None:
+    """Factorise the variable genes into `k` programs, from one random start.
+
+    Parameters
+    ----------
+    labels_key
+        A column of `obs`. Spots with the same label get the same usages; spots without one are free.
+    recipe
+        What is factorised: log2(1 + counts per 100,000) for `"couturier"`, or counts over each gene's
+        standard deviation for `"kotliar"`.
+    solver
+        `"cd"` (coordinate descent) or `"mu"` (multiplicative updates).
+
+    Writes usages to `obsm["X_nmf"]` and programs of unit length to `varm["nmf"]`, whose product is the fit;
+    `varm["nmf_scores"]`, `var["nmf_gene"]`, `obs["nmf_dominant"]` and `uns["X_nmf"]`.
+    """
+    execute(prepare(adata, k, labels_key, recipe, solver, tolerance, n_genes, layer, key_added, seed_of(rng)))
+
+
+def prepare(
+    adata: AnnData,
+    k: int,
+    labels_key: str | None = None,
+    recipe: str = "couturier",
+    solver: str = SOLVER.default,
+    tolerance: float = TOLERANCE.default,
+    n_genes: int = PROGRAM_GENES.default,
+    layer: str | None = None,
+    key_added: str = NMF,
+    rng: int = 0,
+) -> Run[None]:
+    effort = Effort(1, 1, SOLVER.check(solver), TOLERANCE.check(tolerance), rng)
+    k, recipe, n_genes = K.check(k), RECIPE.check(recipe), PROGRAM_GENES.check(n_genes)
+    params = {"k": k, "labels_key": labels_key, "recipe": recipe, "solver": solver, "tolerance": effort.tolerance}
+    params |= {"n_genes": n_genes, "layer": layer, "rng": rng}
+    source, notes = Source.of(adata, k, layer, key_added), list[str]()
+    labels = None if labels_key is None else _labels(adata, labels_key, source.rows, k, notes)
+    # Clusters made from these very usages are not an input to wait for: each would outdate the other for ever.
+    if labels_key is not None and key_added not in (records.get(adata, labels_key) or {}).get("inputs", {}):
+        source.inputs.update(records.runs_of(adata, [labels_key]))
+
+    def steps() -> Steps[Single]:
+        return (yield from single(source.counts.csr(source.rows, genes_only=True), k, labels, recipe, n_genes, effort))
+
+    def commit(fit: Single) -> None:
+        notes.extend(source.store(adata, fit.programs, "tl.nmf", params, error=fit.error, converged=fit.converged))
+        if not fit.converged:
+            notes.append(f"The fit was still moving after {MAX_PASSES} passes, so its programs are approximate.")
+
+    return Run("Programs", steps(), commit, notes)
+
+
+def _labels(adata: AnnData, key: str, rows: np.ndarray, k: int, notes: list[str]) -> np.ndarray:
+    if not isinstance(key, str) or key not in adata.obs:
+        raise ValueError(f"labels_key must name a column of obs, which has {list(adata.obs)}.")
+    records.require_fresh(adata, key)
+    column = adata.obs[key].iloc[rows].astype(object)
+    codes, names = pd.factorize(column.mask(column.isin([""])))
+    if not len(names):
+        raise ValueError(f"obs[{key!r}] labels no spot. Label some, or leave labels_key out.")
+    if k > (free := len(names) + int((codes < 0).sum())):
+        raise ValueError(
+            f"k is {k}, but the labels in {key!r} leave only {free} different spots. "
+            "Ask for fewer programs, or leave some spots unlabelled."
+        )
+    if free == len(rows):
+        notes.append(f"No two spots share a label in {key!r}, so the labels constrain nothing.")
+    return codes
