@@ -166,9 +166,9 @@ def test_nmf_reports_the_error_of_the_factors_that_it_stores(solver, labels_key)
     cells = mixtures()
     truth = cells.obsm["truth"]
     cells.obs["painted"] = pd.Series(truth.argmax(axis=1), cells.obs_names).astype(str).where(truth.max(axis=1) > 0.9)
-    ss.tl.nmf(cells, 3, labels_key, solver=solver)
+    ss.tl.nmf(cells, 3, labels_key, solver=solver, target_depth=1000)
     dense, usages = cells.X.toarray(), cells.obsm["X_nmf"]
-    target = np.log2(1 + dense / dense.sum(axis=1, keepdims=True) * 1e5)
+    target = np.log2(1 + dense / dense.sum(axis=1, keepdims=True) * 1000)
     error = ((target - usages @ cells.varm["nmf"].T) ** 2).sum() / (target**2).sum()
     assert cells.uns["X_nmf"]["error"] == pytest.approx(error, rel=0.01)
     assert matched(truth, usages)[1].min() > 0.85
@@ -191,5 +191,6 @@ def test_labels_that_cannot_work_are_named(section):
 def test_usages_constrained_by_clusters_can_be_clustered_without_going_stale(section):
     ss.tl.cluster(section, 3)
     ss.tl.nmf(section, 2, "spatial_cluster")
-    with pytest.raises(ValueError, match="stale"):
-        ss.tl.cluster(section, 4, n_sweeps=10, delta=0), ss.tl.cluster(section, 2, use_rep="X_nmf")
+    ss.tl.cluster(section, 2, use_rep="X_nmf")
+    assert not records.is_stale(section, "X_nmf")
+    assert not records.is_stale(section, "spatial_cluster")

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from .. import io, pl, tl
 from ..data.program_groups import ProgramGroups
-from ..data.programs import PROGRAMS, score_table, top_genes, usage_table
+from ..data.programs import PROGRAMS, programs_alone, score_table, top_genes, usage_table
 from ..data.sections import has_positions, in_tissue
 from ..io.writing import write_csv
 from ..parameters.programs import N_TOP
@@ -54,8 +54,7 @@ def analyse(path: Path, name: str, out: Path, options: Mapping[str, Any], signat
     if signatures is not None:
         tables["subtypes"] = tl.score_programs(adata, signatures).reset_index()
     _write(out, f"{name}.programs", tables, figures)
-    slots = {"obsm": {PROGRAMS: adata.obsm[PROGRAMS]}, "varm": dict(adata.varm), "uns": {PROGRAMS: adata.uns[PROGRAMS]}}
-    return AnnData(obs=adata.obs[[]], var=adata.var, **slots)
+    return programs_alone(adata)
 
 
 def compare(

@@ -52,11 +52,14 @@ def improve(
     """Update usages and then programs, yielding after each pass. Returns which fits came to rest."""
     update = _descend if solver == "cd" else _multiply
     places, moving = np.arange(len(fits.usages)), fits
-    for _ in range(max_passes):
+    for done in range(max_passes):
         usages, programs = moving.usages, moving.programs
         move = update(usages, _gram(programs), matrix.per_spot(_stacked(programs)).reshape(usages.shape))
         move += update(programs, _gram(usages), matrix.per_gene(_stacked(usages)).reshape(programs.shape))
         np.copyto(moving.first_move, move, where=np.isnan(moving.first_move))
+        if solver == "mu":
+            # These updates leap to the mean and then all but stall, which must not pass for rest.
+            moving.first_move[:] = move if done < 3 else np.maximum(moving.first_move, move)
         if (resting := move <= tolerance * moving.first_move).any():
             fits.put(places[resting], moving.take(resting))
             places, moving = places[~resting], moving.take(~resting)

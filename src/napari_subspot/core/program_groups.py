@@ -21,14 +21,11 @@ def correlation_tree(programs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return correlation, linkage(squareform(1 - correlation, checks=False), "average")
 
 
-def cut(correlation: np.ndarray, tree: np.ndarray, n_groups: int | None) -> np.ndarray:
-    """Groups, numbered along the tree. By default, the cut of the best silhouette."""
-    from sklearn.metrics import silhouette_score
-
-    if n_groups is None and len(correlation) > 2:
-        cuts = cut_tree(tree, range(2, min(len(correlation), 51))).T
-        return _along(tree, max(cuts, key=lambda cut: silhouette_score(1 - correlation, cut, metric="precomputed")))
-    return _along(tree, cut_tree(tree, n_groups or (1 if correlation[0, 1] > 0 else 2)).ravel())
+def cut(tree: np.ndarray, n_groups: int | None, min_correlation: float) -> np.ndarray:
+    """Groups, numbered along the tree."""
+    groups = cut_tree(tree, n_groups or 1 + int((tree[:, 2] > 1 - min_correlation).sum())).ravel()
+    first_places = np.unique(groups[leaves_list(tree)], return_index=True)[1]
+    return np.argsort(np.argsort(first_places))[groups]
 
 
 def second_branch(tree: np.ndarray, members: np.ndarray) -> np.ndarray:
@@ -49,8 +46,3 @@ def signal_to_noise(programs: np.ndarray, inside: np.ndarray) -> np.ndarray:
     sides = [programs[side] if side.any() else np.zeros_like(programs[:1]) for side in (inside, ~inside)]
     spread = sum(np.maximum(side.std(axis=0, ddof=int(len(side) > 1)), _SPREAD_FLOOR) for side in sides)
     return (sides[0].mean(axis=0) - sides[1].mean(axis=0)) / spread
-
-
-def _along(tree: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    first_places = np.unique(groups[leaves_list(tree)], return_index=True)[1]
-    return np.argsort(np.argsort(first_places))[groups]

@@ -20,10 +20,22 @@ class Inputs:
     """Of each gene's expression, as is `mean`; 0 for a constant gene."""
 
 
-def inputs_for(recipe: str, counts: sparse.csr_array, n_genes: int) -> Inputs:
-    inputs = (_kotliar if recipe == "kotliar" else _couturier)(counts, n_genes)
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    n_genes: int
+    target_depth: float | None = None
+
+
+def inputs_for(recipe: Recipe, counts: sparse.csr_array, k: int) -> Inputs:
+    if recipe.name == "kotliar":
+        inputs = _kotliar(counts, recipe.n_genes)
+    else:
+        inputs = _couturier(counts, recipe.n_genes, recipe.target_depth)
     if not len(inputs.genes):
         raise ValueError("No gene varies between the spots, so there are no programs to find.")
+    if k > len(inputs.genes):
+        raise ValueError(f"k is {k}, but only {len(inputs.genes)} varying genes are used. Ask for fewer programs.")
     return inputs
 
 
@@ -55,14 +67,15 @@ def _kotliar(counts: sparse.csr_array, n_genes: int) -> Inputs:
     return Inputs(matrix, genes, per_million, mean, deviation)
 
 
-def _couturier(counts: sparse.csr_array, n_genes: int) -> Inputs:
-    """log2(1 + counts per 100,000) of variable genes."""
+def _couturier(counts: sparse.csr_array, n_genes: int, target_depth: float | None) -> Inputs:
+    """log2(1 + counts at a common depth) of variable genes."""
     depth = row_totals(counts)
-    # Genes are ranked at the data's own depth: at 100,000 a lone count in a shallow spot looks like signal.
-    genes = variable_genes(*column_moments(log_normalise(counts, depth, depth.mean())), n_genes)
-    logged = log_normalise(counts, depth, 1e5)
+    # Far above the data's own depth, the step from 0 counts to 1 dwarfs all others, and depth takes over a program.
+    logged = log_normalise(counts, depth, target_depth or float(np.median(depth[depth > 0])))
     logged.data /= np.log(2, dtype=np.float32)
-    return Inputs(logged[:, genes], genes, logged, *_moments(logged))
+    mean, deviation = _moments(logged)
+    genes = variable_genes(mean, deviation**2, n_genes)
+    return Inputs(logged[:, genes], genes, logged, mean, deviation)
 
 
 def _moments(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:

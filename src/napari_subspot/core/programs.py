@@ -12,7 +12,7 @@ from .agreement import Agreement
 from .nmf import Fits, improve, losses, non_negative_fit, tie_rows, unit_rows
 from .noise_rank import programs_above_noise
 from .products import Exact
-from .program_inputs import Inputs, inputs_for
+from .program_inputs import Inputs, Recipe, inputs_for
 from .replicates import MAX_PASSES, Effort, fit_replicates
 from .steps import Progress, Steps
 from .threads import serial_blas
@@ -54,8 +54,7 @@ class Consensus:
 
 @dataclass(frozen=True)
 class Settings:
-    recipe: str
-    n_genes: int
+    recipe: Recipe
     effort: Effort
     max_distance: float
     min_reproducibility: float
@@ -69,11 +68,11 @@ class Single(NamedTuple):
 
 
 def single(
-    counts: sparse.csr_array, k: int, labels: np.ndarray | None, recipe: str, n_genes: int, effort: Effort
+    counts: sparse.csr_array, k: int, labels: np.ndarray | None, recipe: Recipe, effort: Effort
 ) -> Steps[Single]:
     """One fit, in which spots with the same label (from 0; -1 for none) have the same usages."""
     yield Progress("Choosing genes")
-    inputs = _inputs(recipe, counts, n_genes, k)
+    inputs = inputs_for(recipe, counts, k)
     tied, untie = (inputs.matrix, None) if labels is None else tie_rows(inputs.matrix, labels)
     matrix = Exact(tied)
     fit = Fits.random(matrix, k, [(effort.seed,)])
@@ -93,7 +92,7 @@ def single(
 def consensus(counts: sparse.csr_array, ks: Sequence[int], settings: Settings, *, choose: bool) -> Steps[Consensus]:
     """The programs for the one k given or, with `choose`, for the largest of the rising `ks` that qualifies."""
     yield Progress("Choosing genes", 0)
-    inputs = _inputs(settings.recipe, counts, settings.n_genes, ks[0])
+    inputs = inputs_for(settings.recipe, counts, ks[0])
     matrix = Exact(inputs.matrix)
     ks = [k for k in ks if k <= min(matrix.shape)]
     above_noise = None
@@ -121,13 +120,15 @@ def consensus(counts: sparse.csr_array, ks: Sequence[int], settings: Settings, *
 
     replicates, agreed, medians = chosen
     fit = _fit_to(matrix, medians / medians.sum(axis=1, keepdims=True))
-    if settings.recipe == "couturier":
+    if settings.recipe.name == "couturier":
         yield from _staged(improve(matrix, fit, "cd", settings.effort.tolerance, MAX_PASSES), "Refitting", 1)
     yield Progress("Scoring genes", 1)
     with serial_blas():
         usages = fit.usages[0].T * fit.programs[0].sum(axis=1)
         order = _by_use(usages)
-        programs = (_kotliar_result if settings.recipe == "kotliar" else _couturier_result)(inputs, usages[:, order])
+        programs = (_kotliar_result if settings.recipe.name == "kotliar" else _couturier_result)(
+            inputs, usages[:, order]
+        )
         members = np.append(np.argsort(order), -1)[agreed.clusters.ravel()]
         return Consensus(programs, trials, above_noise, _principal_coordinates(replicates), members)
 
@@ -146,15 +147,8 @@ def gene_scores(inputs: Inputs, usages: np.ndarray) -> np.ndarray:
     return (cross @ np.linalg.pinv(usages.T @ usages, hermitian=True)).astype(np.float32)
 
 
-def _inputs(recipe: str, counts: sparse.csr_array, n_genes: int, k: int) -> Inputs:
-    inputs = inputs_for(recipe, counts, n_genes)
-    if k > len(inputs.genes):
-        raise ValueError(f"k is {k}, but only {len(inputs.genes)} varying genes are used. Ask for fewer programs.")
-    return inputs
-
-
 def _judge(matrix: Exact, replicates: np.ndarray, settings: Settings) -> tuple[Agreement, np.ndarray | None, Trial]:
-    if settings.recipe == "kotliar":
+    if settings.recipe.name == "kotliar":
         agreed = agreement.of_close_programs(replicates, settings.max_distance, settings.effort.seed)
     else:
         agreed = agreement.of_good_replicates(replicates, settings.effort.seed)
@@ -171,7 +165,7 @@ def _no_consensus(trials: Sequence[Trial], settings: Settings, choose: bool) -> 
             f"{best.reproducibility:.2f}, and {settings.min_reproducibility:g} is needed. "
             "Raise n_starts, lower min_reproducibility, or give k yourself."
         )
-    other = "a larger max_distance" if settings.recipe == "kotliar" else "more n_starts"
+    other = "a larger max_distance" if settings.recipe.name == "kotliar" else "more n_starts"
     return f"The replicates do not agree on {best.k} programs, so there is no consensus. Try a smaller k or {other}."
 
 

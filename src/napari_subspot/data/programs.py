@@ -127,10 +127,34 @@ def score_table(adata: AnnData, key: str = PROGRAMS) -> pd.DataFrame:
     return pd.DataFrame(scores, adata.var_names.astype(str), numbered_names(scores.shape[1]))[scores.any(axis=1)]
 
 
+def first_genes(adata: AnnData, key: str, count: int) -> list[str]:
+    """A short name for each program."""
+    scores = np.asarray(adata.varm[Slots(key).scores])
+    return [", ".join(map(str, adata.var_names[_best(column, count)])) for column in scores.T]
+
+
+def programs_alone(adata: AnnData, key: str = PROGRAMS) -> AnnData:
+    """What figures and groups need, without the counts: small, and safe to hand to another thread."""
+    slots, record = Slots(key), record_of(adata, key)
+    records.require_fresh(adata, key)
+    return AnnData(
+        obs=adata.obs.filter([slots.dominant]),
+        var=adata.var[[slots.genes]],
+        obsm={key: adata.obsm[key]},
+        varm={slots.scores: adata.varm[slots.scores]},
+        uns={key: record, keys.colours(slots.dominant): list(adata.uns.get(keys.colours(slots.dominant), ()))},
+    )
+
+
 def top_genes(scores: pd.DataFrame, n_top: int, what: str = "program") -> pd.DataFrame:
     """From genes × columns, a row for each of the best genes of each column."""
     parts = []
     for name, column in scores.items():
-        best = column.iloc[np.argsort(-column.to_numpy(), kind="stable")[:n_top]]
+        best = column.iloc[_best(column.to_numpy(), n_top)]
         parts.append(pd.DataFrame({what: name, "gene": best.index, "score": best.to_numpy()}))
     return pd.concat(parts, ignore_index=True)
+
+
+def _best(scores: np.ndarray, count: int) -> np.ndarray:
+    top = np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))
+    return top[np.lexsort((top, -scores[top]))]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from .clustering import N_GENES
 from .kinds import Choice, Number
 
+TOLERANCES = {"cd": 1e-4, "mu": 1e-2}
 MOST_SPOTS = 500_000
 MOST_REPLICATE_PROGRAMS = 5000
 
@@ -19,6 +20,14 @@ RECIPE = Choice(
     ("kotliar", "couturier"),
 )
 PROGRAM_GENES = replace(N_GENES, help="How many variable genes to factorise.", high=5000)
+TARGET_DEPTH = Number(
+    "target_depth",
+    "Depth",
+    "The couturier recipe scales each spot to this many counts. By default the median; the authors used 100,000.",
+    default=None,
+    low=1,
+    high=10**9,
+)
 N_REPLICATES = Number(
     "n_replicates",
     "Replicates",
@@ -43,8 +52,8 @@ SOLVER = Choice(
 TOLERANCE = Number(
     "tolerance",
     "Tolerance",
-    "A fit stops when a pass moves it by this share of what its first pass did.",
-    default=1e-4,
+    "A fit stops when a pass moves it by this share of what its first passes did: 1e-4 for cd, 1e-2 for mu.",
+    default=None,
     low=0,
     high=1,
     above_low=True,
@@ -69,10 +78,18 @@ MAX_DISTANCE = Number(
 N_GROUPS = Number(
     "n_groups",
     "Groups",
-    "How many groups to sort the samples' programs into. By default, the number that separates them best.",
+    "How many groups to sort the samples' programs into. By default, min_correlation decides.",
     default=None,
     low=1,
     high=100,
     whole=True,
+)
+MIN_CORRELATION = Number(
+    "min_correlation",
+    "Correlation",
+    "Branches of the tree are one group if their programs correlate this well on average.",
+    default=0.15,
+    low=-1,
+    high=1,
 )
 N_TOP = Number("n_top", "Top genes", "How many genes to list for each.", default=40, low=1, high=1000, whole=True)

@@ -12,18 +12,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..core.program_groups import standardised
-from ..core.programs import shares
 from ..core.threads import serial_blas
 from ..data.clusters import numbered_names
 from ..data.colours import PALETTE, fill_colours
 from ..data.mosaics import mosaics_of
 from ..data.program_groups import ProgramGroups
-from ..data.programs import PROGRAMS, Slots, dominant, program_colours, record_of, score_table, top_genes
+from ..data.programs import PROGRAMS, Slots, dominant, first_genes, program_colours, record_of, score_table, top_genes
 from ..data.sections import analysed_rows
 from ..parameters.general import OPACITY
 from ..parameters.programs import N_TOP
 from .maps import Categories, Values, limits_of
-from .panels import Panel, draw_panels
+from .panels import Panel, draw_panels, tissue_bounds
 from .paper import FONT_SIZE, new_figure, style
 
 _GREY = "#999999"
@@ -32,8 +31,8 @@ _MOST_LABELS = 150
 
 def usage_map(usages: np.ndarray, program: int) -> Values:
     """`program` counts from 0."""
-    values = shares(usages)[:, program]
-    return Values(f"Program {program + 1}", values, (0, limits_of(values)[1]), "share of all programs", "viridis")
+    values, unit = usages[:, program], "share of all programs" if np.nanmax(usages.sum(axis=1)) < 1.001 else "usage"
+    return Values(f"Program {program + 1}", values, (0, limits_of(values)[1]), unit)
 
 
 def dominant_map(usages: np.ndarray, colours: Sequence[str]) -> Categories:
@@ -42,13 +41,15 @@ def dominant_map(usages: np.ndarray, colours: Sequence[str]) -> Categories:
 
 def program_maps(adata: AnnData, key: str = PROGRAMS, *, opacity: float = OPACITY.default) -> Figure:
     """The dominant program, and each program's usage under its first genes, on the image."""
-    genes = top_genes(score_table(adata, key), 2).groupby("program", sort=False)["gene"].agg(", ".join)
+    record_of(adata, key)
     usages = np.asarray(adata.obsm[key])
     titled: list[Any] = [("Dominant program", dominant_map(usages, program_colours(adata, key)))]
-    titled += [(f"{name}: {first}", usage_map(usages, place)) for place, (name, first) in enumerate(genes.items())]
+    titled += [
+        (f"{place + 1}: {genes}", usage_map(usages, place)) for place, genes in enumerate(first_genes(adata, key, 2))
+    ]
     mosaics = mosaics_of(adata, analysed_rows(adata))
     panels = [
-        Panel(mosaic, shown, f"{mosaic.section.name}, {title}" if len(mosaics) > 1 else title)
+        Panel(mosaic, shown, f"{mosaic.section.name}, {title}" if len(mosaics) > 1 else title, tissue_bounds(mosaic))
         for title, shown in titled
         for mosaic in mosaics
     ]

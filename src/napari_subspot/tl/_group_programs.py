@@ -10,7 +10,7 @@ from ..data import records
 from ..data.clusters import numbered_names
 from ..data.program_groups import ProgramGroups
 from ..data.programs import PROGRAMS, Slots, score_table
-from ..parameters.programs import N_GROUPS, N_TOP
+from ..parameters.programs import MIN_CORRELATION, N_GROUPS, N_TOP
 
 _FEWEST_GENES = 10
 _MOST_PROGRAMS = 2000
@@ -20,13 +20,15 @@ def group_programs(
     samples: Mapping[str, AnnData] | Sequence[AnnData],
     n_groups: int | None = None,
     *,
+    min_correlation: float = MIN_CORRELATION.default,
     n_top: int = N_TOP.default,
     key: str = PROGRAMS,
 ) -> ProgramGroups:
     """Group the programs that `ss.tl.programs` found in each sample, and rank each group's genes.
 
     Programs are compared by the Pearson correlation of their gene scores, over the genes that all samples
-    have and that at least one factorised. Their tree is cut into `n_groups`, by default where the silhouette is best.
+    have and that at least one factorised. Their tree is cut into `n_groups`, or else where branches
+    correlate by less than `min_correlation` on average.
 
     The result has the tables `programs`, `genes` and `correlation`, a `summary()`, and `split(group)`.
     """
@@ -53,7 +55,7 @@ def group_programs(
     rows = standardised(scores.to_numpy(float).T)
     correlation, tree = correlation_tree(rows[:, variable])
     members = pd.DataFrame(list(scores.columns), names, ["sample", "program"])
-    members["group"] = [str(group + 1) for group in cut(correlation, tree, n_groups)]
+    members["group"] = [str(group + 1) for group in cut(tree, n_groups, MIN_CORRELATION.check(min_correlation))]
     scores = pd.DataFrame(rows.T, scores.index, names)
     return ProgramGroups(members, scores, variable, pd.DataFrame(correlation, names, names), tree, n_top)
 

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ..core.program_inputs import Recipe
 from ..core.programs import Single, single
 from ..core.replicates import MAX_PASSES, Effort
 from ..core.steps import Steps
 from ..data import records
 from ..data.programs import NMF, Source
-from ..parameters.programs import PROGRAM_GENES, RECIPE, SOLVER, TOLERANCE, K
+from ..parameters.programs import PROGRAM_GENES, RECIPE, SOLVER, TARGET_DEPTH, TOLERANCE, TOLERANCES, K
 from ..runs import Run, execute, seed_of
 
 
@@ -20,8 +21,9 @@ def nmf(
     *,
     recipe: str = "couturier",
     solver: str = SOLVER.default,
-    tolerance: float = TOLERANCE.default,
+    tolerance: float | None = None,
     n_genes: int = PROGRAM_GENES.default,
+    target_depth: float | None = None,
     layer: str | None = None,
     key_added: str = NMF,
     rng: int | np.random.Generator | None = 0,
@@ -33,15 +35,17 @@ def nmf(
     labels_key
         A column of `obs`. Spots with the same label get the same usages; spots without one are free.
     recipe
-        What is factorised: log2(1 + counts per 100,000) for `"couturier"`, or counts over each gene's
-        standard deviation for `"kotliar"`.
+        What is factorised: log2(1 + counts at `target_depth`, or at the median depth) for `"couturier"`,
+        or counts over each gene's standard deviation for `"kotliar"`.
     solver
         `"cd"` (coordinate descent) or `"mu"` (multiplicative updates).
 
     Writes usages to `obsm["X_nmf"]` and programs of unit length to `varm["nmf"]`, whose product is the fit;
     `varm["nmf_scores"]`, `var["nmf_gene"]`, `obs["nmf_dominant"]` and `uns["X_nmf"]`.
     """
-    execute(prepare(adata, k, labels_key, recipe, solver, tolerance, n_genes, layer, key_added, seed_of(rng)))
+    execute(
+        prepare(adata, k, labels_key, recipe, solver, tolerance, n_genes, target_depth, layer, key_added, seed_of(rng))
+    )
 
 
 def prepare(
@@ -50,24 +54,24 @@ def prepare(
     labels_key: str | None = None,
     recipe: str = "couturier",
     solver: str = SOLVER.default,
-    tolerance: float = TOLERANCE.default,
+    tolerance: float | None = None,
     n_genes: int = PROGRAM_GENES.default,
+    target_depth: float | None = None,
     layer: str | None = None,
     key_added: str = NMF,
     rng: int = 0,
 ) -> Run[None]:
-    effort = Effort(1, 1, SOLVER.check(solver), TOLERANCE.check(tolerance), rng)
-    k, recipe, n_genes = K.check(k), RECIPE.check(recipe), PROGRAM_GENES.check(n_genes)
+    effort = Effort(1, 1, SOLVER.check(solver), TOLERANCE.check_optional(tolerance) or TOLERANCES[solver], rng)
+    k = K.check(k)
+    chosen = Recipe(RECIPE.check(recipe), PROGRAM_GENES.check(n_genes), TARGET_DEPTH.check_optional(target_depth))
     params = {"k": k, "labels_key": labels_key, "recipe": recipe, "solver": solver, "tolerance": effort.tolerance}
-    params |= {"n_genes": n_genes, "layer": layer, "rng": rng}
+    params |= {"n_genes": chosen.n_genes, "target_depth": chosen.target_depth, "layer": layer, "rng": rng}
     source, notes = Source.of(adata, k, layer, key_added), list[str]()
+    # The labels are no recorded input: clusters made from these usages would outdate them, and so themselves.
     labels = None if labels_key is None else _labels(adata, labels_key, source.rows, k, notes)
-    # Clusters made from these very usages are not an input to wait for: each would outdate the other for ever.
-    if labels_key is not None and key_added not in (records.get(adata, labels_key) or {}).get("inputs", {}):
-        source.inputs.update(records.runs_of(adata, [labels_key]))
 
     def steps() -> Steps[Single]:
-        return (yield from single(source.counts.csr(source.rows, genes_only=True), k, labels, recipe, n_genes, effort))
+        return (yield from single(source.counts.csr(source.rows, genes_only=True), k, labels, chosen, effort))
 
     def commit(fit: Single) -> None:
         notes.extend(source.store(adata, fit.programs, "tl.nmf", params, error=fit.error, converged=fit.converged))

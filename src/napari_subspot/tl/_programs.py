@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ..core.program_inputs import Recipe
 from ..core.programs import Consensus, Settings, consensus
 from ..core.replicates import Effort
 from ..core.steps import Steps
@@ -21,11 +22,14 @@ from ..parameters.programs import (
     PROGRAM_GENES,
     RECIPE,
     SOLVER,
+    TARGET_DEPTH,
+    TOLERANCES,
     K,
 )
 from ..runs import Run, execute, seed_of
 
-_TOLERANCES = {"kotliar": 1e-4, "couturier": 1e-3}
+# Fits of logged counts creep on long after their programs have settled.
+_LOOSER = {"kotliar": 1, "couturier": 3}
 
 
 @dataclass
@@ -43,6 +47,7 @@ class Options:
     max_distance: float = MAX_DISTANCE.default
     solver: str = SOLVER.default
     n_genes: int = PROGRAM_GENES.default
+    target_depth: float | None = None
     layer: str | None = None
     rng: int = 0
 
@@ -52,6 +57,7 @@ class Options:
         self.k, self.noise_limit = K.check_optional(self.k), bool(self.noise_limit)
         self.n_replicates = N_REPLICATES.check_optional(self.n_replicates) or (100 if self.k else 30)
         self.n_starts = N_STARTS.check_optional(self.n_starts) or (1 if self.k and self.recipe == "kotliar" else 4)
+        self.target_depth = TARGET_DEPTH.check_optional(self.target_depth)
         if not self.ks:
             raise ValueError(f"min_k is {self.min_k}, which is above max_k, {self.max_k}.")
         if self.n_replicates * self.ks[-1] > MOST_REPLICATE_PROGRAMS:
@@ -68,10 +74,10 @@ class Options:
     def settings(self) -> Settings:
         assert self.n_replicates
         assert self.n_starts
-        effort = Effort(self.n_replicates, self.n_starts, self.solver, _TOLERANCES[self.recipe], self.rng)
-        return Settings(
-            self.recipe, self.n_genes, effort, self.max_distance, self.min_reproducibility, self.noise_limit
-        )
+        tolerance = TOLERANCES[self.solver] * _LOOSER[self.recipe]
+        effort = Effort(self.n_replicates, self.n_starts, self.solver, tolerance, self.rng)
+        recipe = Recipe(self.recipe, self.n_genes, self.target_depth)
+        return Settings(recipe, effort, self.max_distance, self.min_reproducibility, self.noise_limit)
 
 
 def programs(
@@ -88,6 +94,7 @@ def programs(
     max_distance: float = MAX_DISTANCE.default,
     solver: str = SOLVER.default,
     n_genes: int = PROGRAM_GENES.default,
+    target_depth: float | None = None,
     layer: str | None = None,
     key_added: str = PROGRAMS,
     rng: int | np.random.Generator | None = 0,
@@ -108,6 +115,8 @@ def programs(
         Choose no more programs than stand above the noise. Noise too can be split reproducibly.
     max_distance
         The outlier filter of `"kotliar"`, which cnmf calls `density_threshold`.
+    target_depth
+        What `"couturier"` scales each spot to before the logarithm: the median depth, or 1e5 as published.
 
     Writes usages that sum to 1 to `obsm["X_programs"]`, each program's expression of every gene to
     `varm["programs"]`, the scores that rank its genes to `varm["programs_scores"]`, `var["programs_gene"]`,
@@ -116,7 +125,9 @@ def programs(
     When it chooses k, returns a table by k of `error`, `silhouette`, `reproducibility`, `above_noise` and `chosen`.
     """
     choice = min_k, max_k, min_reproducibility, noise_limit
-    options = Options(k, recipe, n_replicates, n_starts, *choice, max_distance, solver, n_genes, layer, seed_of(rng))
+    options = Options(
+        k, recipe, n_replicates, n_starts, *choice, max_distance, solver, n_genes, target_depth, layer, seed_of(rng)
+    )
     table = execute(prepare(adata, options, key_added))
     return table.copy() if k is None else None
 
