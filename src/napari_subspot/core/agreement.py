@@ -80,7 +80,7 @@ def _good_replicates(programs: np.ndarray, products: np.ndarray, seed: int) -> t
     n_replicates, k, _ = programs.shape
     # With no spare place, a duplicated program would be pushed into the vacant cluster and look good.
     clusters = capped_kmeans(products, k, n_replicates + 1, seed).reshape(n_replicates, k)
-    return clusters, (np.sort(clusters) == np.arange(k)).all(axis=1) & programs.any(axis=2).all(axis=1)
+    return clusters, (np.sort(clusters) == np.arange(k)).all(axis=1) & (programs.max(axis=2) > 0).all(axis=1)
 
 
 def _spread_seeds(apart: np.ndarray, k: int, rng: np.random.Generator) -> list[int]:

@@ -110,7 +110,7 @@ def _sparse_product(starts: np.ndarray, indices: np.ndarray, values: np.ndarray,
             for lane in range(used):
                 panel[column * LANES + lane] = rows[first + lane, column]
         for line in range(len(starts) - 1):
-            _weighted_sum(sums, panel, indices, values, starts[line], starts[line + 1])
+            _weighted_sum(sums, panel, indices, values, starts[line], starts[line + 1])  # type: ignore[call-arg]
             for lane in range(used):
                 product[first + lane, line] = sums[lane]
     return product

@@ -93,11 +93,11 @@ def program_replicates(adata: AnnData, key: str = PROGRAMS) -> Figure:
         axes = figure.add_subplot()
         for program, colour in enumerate(program_colours(adata, key)):
             island = xy[members == program]
-            axes.scatter(*island.T, s=9, color=colour, linewidths=0)
+            axes.scatter(island[:, 0], island[:, 1], s=9, color=colour, linewidths=0)
             axes.annotate(
-                str(program + 1), np.median(island, axis=0), (7, 7), textcoords="offset points", weight="bold"
+                str(program + 1), tuple(np.median(island, axis=0)), (7, 7), textcoords="offset points", weight="bold"
             )
-        axes.scatter(*xy[members < 0].T, s=9, color=_GREY, marker="x", linewidths=0.6)
+        axes.scatter(xy[members < 0, 0], xy[members < 0, 1], s=9, color=_GREY, marker="x", linewidths=0.6)
         axes.set(xlabel="t-SNE 1", ylabel="t-SNE 2", xticks=[], yticks=[])
         axes.margins(0.1)
         axes.set_title(f"Programs of {record['params']['n_replicates']} replicates (×: left out)", loc="left")

@@ -1,5 +1,7 @@
 """One non-negative factorisation, plain or constrained by labels."""
 
+from dataclasses import asdict, dataclass
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -14,12 +16,36 @@ from ..parameters.programs import PROGRAM_GENES, RECIPE, SOLVER, TARGET_DEPTH, T
 from ..runs import Run, execute, seed_of
 
 
+_RECIPE = "couturier"
+
+
+@dataclass
+class Options:
+    """The arguments of `nmf`, checked."""
+
+    k: int
+    labels_key: str | None = None
+    recipe: str = _RECIPE
+    solver: str = SOLVER.default
+    tolerance: float | None = None
+    n_genes: int = PROGRAM_GENES.default
+    target_depth: float | None = None
+    layer: str | None = None
+    rng: int = 0
+
+    def __post_init__(self) -> None:
+        self.k, self.recipe, self.solver = K.check(self.k), RECIPE.check(self.recipe), SOLVER.check(self.solver)
+        self.tolerance = TOLERANCE.check_optional(self.tolerance) or TOLERANCES[self.solver]
+        self.n_genes = PROGRAM_GENES.check(self.n_genes)
+        self.target_depth = TARGET_DEPTH.check_optional(self.target_depth)
+
+
 def nmf(
     adata: AnnData,
     k: int,
     labels_key: str | None = None,
     *,
-    recipe: str = "couturier",
+    recipe: str = _RECIPE,
     solver: str = SOLVER.default,
     tolerance: float | None = None,
     n_genes: int = PROGRAM_GENES.default,
@@ -43,35 +69,21 @@ def nmf(
     Writes usages to `obsm["X_nmf"]` and programs of unit length to `varm["nmf"]`, whose product is the fit;
     `varm["nmf_scores"]`, `var["nmf_gene"]`, `obs["nmf_dominant"]` and `uns["X_nmf"]`.
     """
-    execute(
-        prepare(adata, k, labels_key, recipe, solver, tolerance, n_genes, target_depth, layer, key_added, seed_of(rng))
-    )
+    options = Options(k, labels_key, recipe, solver, tolerance, n_genes, target_depth, layer, seed_of(rng))
+    execute(prepare(adata, options, key_added))
 
 
-def prepare(
-    adata: AnnData,
-    k: int,
-    labels_key: str | None = None,
-    recipe: str = "couturier",
-    solver: str = SOLVER.default,
-    tolerance: float | None = None,
-    n_genes: int = PROGRAM_GENES.default,
-    target_depth: float | None = None,
-    layer: str | None = None,
-    key_added: str = NMF,
-    rng: int = 0,
-) -> Run[None]:
-    effort = Effort(1, 1, SOLVER.check(solver), TOLERANCE.check_optional(tolerance) or TOLERANCES[solver], rng)
-    k = K.check(k)
-    chosen = Recipe(RECIPE.check(recipe), PROGRAM_GENES.check(n_genes), TARGET_DEPTH.check_optional(target_depth))
-    params = {"k": k, "labels_key": labels_key, "recipe": recipe, "solver": solver, "tolerance": effort.tolerance}
-    params |= {"n_genes": chosen.n_genes, "target_depth": chosen.target_depth, "layer": layer, "rng": rng}
-    source, notes = Source.of(adata, k, layer, key_added), list[str]()
+def prepare(adata: AnnData, options: Options, key_added: str = NMF) -> Run[None]:
+    assert options.tolerance
+    effort = Effort(1, 1, options.solver, options.tolerance, options.rng)
+    recipe = Recipe(options.recipe, options.n_genes, options.target_depth)
+    k, labels_key, params = options.k, options.labels_key, asdict(options)
+    source, notes = Source.of(adata, k, options.layer, key_added), list[str]()
     # The labels are no recorded input: clusters made from these usages would outdate them, and so themselves.
     labels = None if labels_key is None else _labels(adata, labels_key, source.rows, k, notes)
 
     def steps() -> Steps[Single]:
-        return (yield from single(source.counts.csr(source.rows, genes_only=True), k, labels, chosen, effort))
+        return (yield from single(source.counts.csr(source.rows, genes_only=True), k, labels, recipe, effort))
 
     def commit(fit: Single) -> None:
         notes.extend(source.store(adata, fit.programs, "tl.nmf", params, error=fit.error, converged=fit.converged))

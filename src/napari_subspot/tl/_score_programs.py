@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from ..data import records
 from ..data.program_groups import ProgramGroups
 from ..data.programs import PROGRAMS, score_table
 
-Signatures = Mapping[str, Iterable[str]] | pd.DataFrame
+Signatures: TypeAlias = Mapping[str, Iterable[str]] | pd.DataFrame
 
 _FEWEST_GENES = 2
 

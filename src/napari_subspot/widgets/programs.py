@@ -113,9 +113,10 @@ class ProgramsDock(Dock[Programs]):
 
     def start(self) -> None:
         self.brush.release()
+        method = self.method.currentData()
         self.part.request(
             k=self.k.value if self.k.enabled else None,
-            recipe=self.method.currentData(),
+            recipe="couturier" if method == NMF else method,
             labels_key=self.labels.currentData(),
             layer=self.layer.currentData(),
             n_replicates=self.n_replicates.value if self.n_replicates.value >= N_REPLICATES.low else None,

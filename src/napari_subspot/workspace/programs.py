@@ -79,12 +79,9 @@ class Programs(Part):
         """Run `ss.tl.programs` or `ss.tl.nmf`, with those of the settings that it takes."""
 
         def prepare() -> Run[Any]:
-            if self.key == NMF:
-                return _nmf.prepare(
-                    self.adata, **{name: settings[name] for name in ("k", "labels_key", "layer", "rng")}
-                )
-            known = {field.name for field in fields(_programs.Options)}
-            return _programs.prepare(self.adata, _programs.Options(**{k: v for k, v in settings.items() if k in known}))
+            tool: Any = _nmf if self.key == NMF else _programs
+            known = {field.name for field in fields(tool.Options)}
+            return tool.prepare(self.adata, tool.Options(**{k: v for k, v in settings.items() if k in known}))
 
         def done(_: Any, key: str = self.key) -> None:
             self.key = key
