@@ -18,6 +18,7 @@ def saved(tmp_path, name, text, encoding="utf-8"):
     [
         ("a.GMT", "Luminal\tsource\tESR1\tGATA3\tFOXA1\r\n\r\nBasal é\t\tKRT5\tKRT14\t\r\n"),
         ("a.csv", LONG),
+        ("a.csv", LONG.replace("Luminal,GATA3", "LUMINAL,GATA3")),
         ("a.csv", "My markers\n\n" + LONG.replace(",", ";").replace("subtype;gene", "Cell type;Gene Symbol")),
         ("a.csv", WIDE),
         ("a.tsv", WIDE.replace(",\n", ",NA\n").replace(",", "\t")),

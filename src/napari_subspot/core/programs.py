@@ -1,7 +1,7 @@
 """From counts to gene programs: one factorisation, or the consensus of many."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -105,9 +105,11 @@ def consensus(counts: sparse.csr_array, ks: Sequence[int], settings: Settings, *
             f"program{'s' * (most > 1)}. Give k yourself to fit programs all the same."
         )
 
+    # Fits of noise are the slowest to settle, and serve only to complete the curves.
+    glance = replace(settings.effort, n_starts=1, tolerance=10 * settings.effort.tolerance)
     trials, chosen = [], None
     for place, k in enumerate(ks):
-        fitting = fit_replicates(matrix, k, settings.effort)
+        fitting = fit_replicates(matrix, k, settings.effort if k <= most else glance)
         replicates = yield from _staged(fitting, f"Fitting {k} programs", sum(ks[:place]) / sum(ks), k / sum(ks))
         with serial_blas():
             agreed, medians, trial = _judge(matrix, replicates, settings)

@@ -51,7 +51,9 @@ def _read_table(path: Path) -> dict[str, list[str]] | pd.DataFrame:
         body = body[body[genes] != ""]
         if (unnamed := body[sets] == "").any():
             raise UnreadableError(f"{path}, line {unnamed.idxmax()}: the gene has no {header[sets]}.")
-        return {str(name): list(members) for name, members in body.groupby(sets, sort=False)[genes]}
+        # A name typed on every line is not always typed alike. Its first spelling stands.
+        alike = body[sets].str.normalize("NFKC").str.casefold().str.rstrip(".")
+        return {lines[sets].iloc[0]: list(lines[genes]) for _, lines in body.groupby(alike, sort=False)}
 
     numeric = [place for place in body if body[place].map(is_number).mean() > 0.5]
     if numeric and (genes is not None or 0 not in numeric):
