@@ -20,6 +20,7 @@ from .threads import serial_blas
 Result = TypeVar("Result")
 
 _REPLICATE_AXES = 30
+_GLANCE_PASSES = 20
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def consensus(counts: sparse.csr_array, ks: Sequence[int], settings: Settings, *
         )
 
     # Fits of noise are the slowest to settle, and serve only to complete the curves.
-    glance = replace(settings.effort, n_starts=1, tolerance=10 * settings.effort.tolerance)
+    glance = replace(settings.effort, n_starts=1, exact_passes=_GLANCE_PASSES)
     trials, chosen = [], None
     for place, k in enumerate(ks):
         fitting = fit_replicates(matrix, k, settings.effort if k <= most else glance)

@@ -30,6 +30,8 @@ class Effort:
     solver: str
     tolerance: float
     seed: int
+    exact_passes: int = MAX_PASSES
+    """The most that a replicate gets on the matrix itself, after its starts on a sketch."""
 
 
 def fit_replicates(matrix: Exact, k: int, effort: Effort) -> Steps[np.ndarray]:
@@ -52,7 +54,7 @@ def fit_replicates(matrix: Exact, k: int, effort: Effort) -> Steps[np.ndarray]:
             done.append(len(replicates))
         assert best is not None
         if rough is not matrix:
-            yield from improve(matrix, best, effort.solver, effort.tolerance, MAX_PASSES)
+            yield from improve(matrix, best, effort.solver, effort.tolerance, effort.exact_passes)
         programs[replicates] = unit_rows(best.programs)
         done.append(len(replicates))
 
