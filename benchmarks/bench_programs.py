@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 import napari_subspot as ss
 
-K, REPLICATES = 7, 20
+K, REPLICATES = 7, 12
 
 
 def chosen_k(adata):
@@ -26,10 +26,10 @@ def scan(adata, recipe):
 
 def published_effort(adata):
     """On a corner of the data, since it is 17 times the work."""
-    small = adata[:: max(1, adata.n_obs // 400)].copy()
+    small = adata[:: max(1, adata.n_obs // 900)].copy()
     for name, effort in (("default 30 × 4", {}), ("published 100 × 20", {"n_replicates": 100, "n_starts": 20})):
-        ss.tl.programs(small, recipe="couturier", n_genes=200, max_k=7, **effort)
-        report(f"k up to 7 chosen on {small.n_obs} spots × 200 genes with the {name} starts", chosen_k(small))
+        ss.tl.programs(small, recipe="couturier", n_genes=400, max_k=6, **effort)
+        report(f"k up to 6 chosen on {small.n_obs} spots × 400 genes with the {name} starts", chosen_k(small))
 
 
 def against_cnmf(adata):
@@ -61,7 +61,7 @@ warnings.simplefilter("ignore")
 adata = section()
 print(f"  {adata.n_obs} spots × {adata.n_vars} genes")
 ss.tl.programs(adata, 2, n_replicates=4)
-report("one fit, k = 7", seconds(lambda: ss.tl.nmf(adata, K)), "s")
+report("one fit, k = 7", seconds(lambda: ss.tl.nmf(adata, K), 1), "s")
 for recipe in ("kotliar", "couturier"):
     scan(adata, recipe)
 published_effort(adata)

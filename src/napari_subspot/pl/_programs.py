@@ -57,7 +57,7 @@ def program_maps(adata: AnnData, key: str = PROGRAMS, *, opacity: float = OPACIT
 
 
 def program_curves(adata: AnnData, key: str = PROGRAMS) -> Figure:
-    """Reproducibility, silhouette and error for each k that was tried. Shaded k do not stand above the noise."""
+    """Reproducibility, silhouette and error for each k that was tried. Shaded k lie within the noise."""
     record = _consensus_record(adata, key)
     trials = record["trials"]
     labels = {"reproducibility": "Reproducibility", "silhouette": "Silhouette", "error": "Share unexplained"}
@@ -68,7 +68,9 @@ def program_curves(adata: AnnData, key: str = PROGRAMS) -> Figure:
             axes.plot(trials["k"], trials[column], "o-", color=PALETTE[0], markersize=3, linewidth=1)
             axes.plot("k", column, "o", data=trials[trials["chosen"]], color=PALETTE[5], markersize=7, label="chosen")
             if "above_noise" in trials and len(noise := trials["k"][~trials["above_noise"]]):
-                axes.axvspan(noise.min() - 0.5, noise.max() + 0.5, color="#eeeeee", zorder=0, label="within noise")
+                axes.axvspan(
+                    noise.min() - 0.5, noise.max() + 0.5, color="#eeeeee", zorder=0, label="noise (rough fits)"
+                )
             axes.set_ylabel(label)
         panels[0].axhline(record["params"]["min_reproducibility"], color=_GREY, linestyle=":", label="needed")
         panels[0].set_ylim(-0.05, 1.08)
