@@ -15,7 +15,6 @@ from ..data.programs import NMF, Source
 from ..parameters.programs import PROGRAM_GENES, RECIPE, SOLVER, TARGET_DEPTH, TOLERANCE, TOLERANCES, K
 from ..runs import Run, execute, seed_of
 
-
 _RECIPE = "couturier"
 
 
