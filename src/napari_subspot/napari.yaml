@@ -12,6 +12,9 @@ contributions:
     - id: napari-subspot.clusters
       title: Spatial clusters
       python_name: napari_subspot.widgets.clusters:ClustersDock
+    - id: napari-subspot.programs
+      title: Gene programs
+      python_name: napari_subspot.widgets.programs:ProgramsDock
     - id: napari-subspot.enhance
       title: Subspot resolution
       python_name: napari_subspot.widgets.enhance:EnhanceDock
@@ -44,6 +47,8 @@ contributions:
   widgets:
     - command: napari-subspot.clusters
       display_name: Clusters
+    - command: napari-subspot.programs
+      display_name: Programs
     - command: napari-subspot.enhance
       display_name: Enhance
     - command: napari-subspot.genes

@@ -6,4 +6,8 @@ from ._tables import confusion as confusion
 from ._tables import q_curve as q_curve
 from ._tables import quality as quality
 from ._tables import shares as shares
+from ._programs import program_curves as program_curves
+from ._programs import program_replicates as program_replicates
+from ._programs import program_correlation as program_correlation
+from ._programs import program_genes as program_genes
 from .views import View as View
