@@ -12,6 +12,9 @@ contributions:
     - id: napari-subspot.clusters
       title: Spatial clusters
       python_name: napari_subspot.widgets.clusters:ClustersDock
+    - id: napari-subspot.embedding
+      title: Embeddings and pseudotime
+      python_name: napari_subspot.widgets.embedding:EmbeddingDock
   readers:
     - command: napari-subspot.read
       filename_patterns: ["*.h5ad", "*.H5AD", "*.h5", "*.mtx", "*.mtx.gz"]
@@ -23,6 +26,8 @@ contributions:
   widgets:
     - command: napari-subspot.clusters
       display_name: Clusters
+    - command: napari-subspot.embedding
+      display_name: Embedding
   menus:
     napari/layers/classify:
       - command: napari-subspot.clusters
