@@ -2,6 +2,7 @@
 
 import typer
 
+from .embeddings import diffusion, joint, transfer
 from .run import run
 from .view import demo, view
 
@@ -15,3 +16,6 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(view)
 app.command()(run)
+app.command()(diffusion)
+app.command()(joint)
+app.command()(transfer)
