@@ -15,6 +15,12 @@ contributions:
     - id: napari-subspot.embedding
       title: Embeddings and pseudotime
       python_name: napari_subspot.widgets.embedding:EmbeddingDock
+    - id: napari-subspot.enhance
+      title: Subspot resolution
+      python_name: napari_subspot.widgets.enhance:EnhanceDock
+    - id: napari-subspot.genes
+      title: Genes on the tissue
+      python_name: napari_subspot.widgets.genes:GenesDock
   readers:
     - command: napari-subspot.read
       filename_patterns: ["*.h5ad", "*.H5AD", "*.h5", "*.mtx", "*.mtx.gz"]
@@ -28,6 +34,10 @@ contributions:
       display_name: Clusters
     - command: napari-subspot.embedding
       display_name: Embedding
+    - command: napari-subspot.enhance
+      display_name: Enhance
+    - command: napari-subspot.genes
+      display_name: Genes
   menus:
     napari/layers/classify:
       - command: napari-subspot.clusters

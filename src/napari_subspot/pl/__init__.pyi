@@ -2,3 +2,4 @@ from ._spatial import spatial as spatial
 from ._embeddings import embedding as embedding
 from ._embeddings import gene_trend as gene_trend
 from ._embeddings import joint_spectrum as joint_spectrum
+from .views import View as View
