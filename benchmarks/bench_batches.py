@@ -99,11 +99,17 @@ def main():
         alone = (first_alone + mean_ari(clusterings(second.copy(), truth, second.obs[truth].nunique()), truth)) / 2
         pair = anndata.concat({"first": first, "second": second}, label="library_id", index_unique="-")
         own = section_information(pair.obs.dropna(subset=truth), truth)
-        print(f"  {batch}, {'unequal' if uneven else 'equal'} shares: ARI alone {alone:.2f}, true section AMI {own:.2f}")
+        print(
+            f"  {batch}, {'unequal' if uneven else 'equal'} shares: ARI alone {alone:.2f}, true section AMI {own:.2f}"
+        )
         for name, features in corrections(pair):
             pair.obsm["corrected"] = features
             runs = list(clusterings(pair, truth, q, "corrected"))
-            scores = mean_ari(runs, truth), np.mean(list(map(section_information, runs))), gap(features, pair.obs, truth)
+            scores = (
+                mean_ari(runs, truth),
+                np.mean(list(map(section_information, runs))),
+                gap(features, pair.obs, truth),
+            )
             print("    {:<28}ARI {:.2f}  section AMI {:.2f}  gap {:.2f}".format(name, *scores), flush=True)
 
 

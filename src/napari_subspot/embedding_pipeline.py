@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from . import io, pl, tl
 from .data import keys
-from .data.embeddings import DIFFUSION, JOINT, PSEUDOTIME, TRANSFERRED, axis_name
+from .data.embeddings import DIFFUSION, JOINT, PSEUDOTIME, TRANSFERRED, axis_name, rank_key
 from .data.matching import matching_genes
 from .data.sections import analysed_rows, has_positions, library_column, sections_of
 from .io.writing import write_csv
@@ -35,7 +35,7 @@ def map_gradients(
     if roots:
         tl.pseudotime(adata, roots, **timing)
         if has_positions(adata):
-            figures["pseudotime"] = pl.spatial(adata, PSEUDOTIME)
+            figures["pseudotime"] = pl.spatial(adata, [PSEUDOTIME, rank_key(PSEUDOTIME)])
         if genes:
             figures["genes"] = pl.gene_trend(adata, genes)
     if adata.obsm[DIFFUSION].shape[1] > 1:

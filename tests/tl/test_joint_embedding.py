@@ -97,7 +97,9 @@ def test_labels_cross_to_other_gene_names_with_their_colours(section, tmp_path):
     reference = with_batch_effect(section)[:, ::-1].copy()
     reference.var["gene_symbols"] = reference.var_names.str.upper()
     reference.var_names = [f"ENSG{i}" for i in range(60)]
-    reference.obs["kind"] = reference.obs["truth"].cat.rename_categories(AWKWARD_NAMES[:3]).where(np.arange(256) % 5 > 0)
+    reference.obs["kind"] = (
+        reference.obs["truth"].cat.rename_categories(AWKWARD_NAMES[:3]).where(np.arange(256) % 5 > 0)
+    )
     reference.uns["kind_colors"] = ["#111111", "#222222", "#333333"]
     section.obs["in_tissue"] = np.arange(256) != 0
     section.X = sparse.csr_matrix(section.X.toarray() * (np.arange(256) != 1)[:, None])

@@ -27,6 +27,18 @@ def basis_key(key: str) -> str:
     return f"{key}_basis"
 
 
+def rank_key(key: str) -> str:
+    """In `obs`: a pseudotime's order alone."""
+    return f"{key}_rank"
+
+
+def claim_with(adata: AnnData, key: str, slot: Any, companion: str, its_slot: Any) -> None:
+    """Refuse to write a result, or the entry that goes with it, over the user's own."""
+    records.claim(adata, key, slot)
+    if records.get(adata, key) is None:
+        records.claim(adata, companion, its_slot)
+
+
 def landmark_key(key: str) -> str:
     """In `obs`: which points a joint embedding was decomposed on."""
     return f"{key}_landmark"
@@ -69,7 +81,9 @@ def take_points(adata: AnnData, use_rep: str, rows: np.ndarray) -> np.ndarray:
     if use_rep != "X" or "X" in adata.obsm:
         return take_features(adata, use_rep, rows)[rows]
     if adata.X is None or not 0 < len(rows) * adata.n_vars <= _MOST_VALUES:
-        raise ValueError(f"use_rep='X' needs a matrix of 1 to {_MOST_VALUES:,} values. Give components in obsm instead.")
+        raise ValueError(
+            f"use_rep='X' needs a matrix of 1 to {_MOST_VALUES:,} values. Give components in obsm instead."
+        )
     matrix: Any = adata.X
     points = np.asarray(matrix[rows].toarray() if sparse.issparse(matrix) else matrix[rows], float)
     if not np.isfinite(points).all():

@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..core.steps import finish
 from ..data import keys
 from ..data.embeddings import DIFFUSION, JOINT, PSEUDOTIME, axis_name, made_by, plane_of
-from ._spatial import _map_named
 from .maps import Map, Values
 from .panels import _key
 from .paper import PaperFigure, new_figure, style
 from .scatters import dot_rows, draw_dots, draw_trend
+from .views import Sources
 
 _MOST_PANELS = 48
 
@@ -36,7 +37,8 @@ def embedding(
     basis = f"X_{basis}" if basis not in adata.obsm and f"X_{basis}" in adata.obsm else basis
     xy = plane_of(adata, basis, components)
     colors = [color] if color is None or isinstance(color, str) else color
-    maps, rows = [_colouring(adata, name, layer) for name in colors], dot_rows(xy)
+    sources = Sources(adata)
+    maps, rows = [_colouring(sources, name, layer) for name in colors], dot_rows(xy)
     with style():
         figure, panels = _panels(len(maps), width_mm)
         for axes, shown in zip(panels, maps, strict=True):
@@ -61,9 +63,10 @@ def gene_trend(
     """
     if key not in adata.obs:
         raise ValueError(f"obs has no {key!r}. Run ss.tl.pseudotime first.")
-    times = _numbers(adata, key, None).values
-    maps = [_numbers(adata, name, layer) for name in ([genes] if isinstance(genes, str) else genes)]
-    shown = _colouring(adata, color, layer)
+    sources = Sources(adata)
+    times = _numbers(sources, key, None).values
+    maps = [_numbers(sources, name, layer) for name in ([genes] if isinstance(genes, str) else genes)]
+    shown = _colouring(sources, color, layer)
     with style():
         figure, panels = _panels(len(maps), width_mm)
         for axes, gene in zip(panels, maps, strict=True):
@@ -96,14 +99,13 @@ def joint_spectrum(adata: AnnData, key: str = JOINT, *, width_mm: float = 150) -
     return figure
 
 
-def _colouring(adata: AnnData, name: str | None, layer: str | None) -> Map | None:
-    if name is None and keys.CLUSTER not in adata.obs:
-        return None
-    return _map_named(adata, name or keys.CLUSTER, layer)
+def _colouring(sources: Sources, name: str | None, layer: str | None) -> Map | None:
+    name = keys.CLUSTER if name is None and keys.CLUSTER in sources.adata.obs else name
+    return finish(sources.maps([sources.view_named(name, layer=layer)]))[0]
 
 
-def _numbers(adata: AnnData, name: str, layer: str | None) -> Values:
-    if not isinstance(found := _map_named(adata, name, layer), Values):
+def _numbers(sources: Sources, name: str, layer: str | None) -> Values:
+    if not isinstance(found := _colouring(sources, name, layer), Values):
         raise ValueError(f"obs[{name!r}] holds labels, and a trend needs numbers.")
     return found
 

@@ -1,9 +1,9 @@
 from ._cluster import cluster as cluster
 from ._diffusion_map import diffusion_map as diffusion_map
-from ._pseudotime import pseudotime as pseudotime
-from ._joint_embedding import joint_embedding as joint_embedding
-from ._joint_embedding import project_joint as project_joint
-from ._transfer_labels import transfer_labels as transfer_labels
 from ._enhance import enhance as enhance
 from ._enhance_genes import enhance_genes as enhance_genes
 from ._enhance_proportions import enhance_proportions as enhance_proportions
+from ._joint_embedding import joint_embedding as joint_embedding
+from ._joint_embedding import project_joint as project_joint
+from ._pseudotime import pseudotime as pseudotime
+from ._transfer_labels import transfer_labels as transfer_labels

@@ -15,7 +15,16 @@ from ..core.shared_genes import shared_variable_genes
 from ..core.steps import Progress, Steps
 from ..data import records
 from ..data.counts import find_counts
-from ..data.embeddings import FEWEST_IN_SET, JOINT, check_size, groups_of, landmark_key, made_by, take_points
+from ..data.embeddings import (
+    FEWEST_IN_SET,
+    JOINT,
+    check_size,
+    claim_with,
+    groups_of,
+    landmark_key,
+    made_by,
+    take_points,
+)
 from ..data.matching import find_genes
 from ..data.representations import spread
 from ..data.sections import analysed_rows
@@ -93,9 +102,7 @@ def prepare(
     layer: str | None = None,
     key_added: str = JOINT,
 ) -> Run[None]:
-    records.claim(adata, key_added, adata.obsm)
-    if records.get(adata, key_added) is None:
-        records.claim(adata, landmark_key(key_added), adata.obs)
+    claim_with(adata, key_added, adata.obsm, landmark_key(key_added), adata.obs)
     if key_added == use_rep:
         raise ValueError(f"key_added {key_added!r} would replace the features that the embedding is made from.")
     groups = groups_of(adata, batch_key, analysed_rows(adata))
@@ -159,7 +166,10 @@ def project_joint(adata: AnnData, new: AnnData, *, like: str | None = None, key:
         check_sets({"new": rows}, " To place a few, name the data set that they are like.")
     data = DataSet.of(points) if like is None else DataSet(points, centres[names.index(str(like))])
     others = [
-        (DataSet(_features_as_recorded(adata, groups[name], record), centre)[:], np.asarray(adata.obsm[key])[groups[name]])
+        (
+            DataSet(_features_as_recorded(adata, groups[name], record), centre)[:],
+            np.asarray(adata.obsm[key])[groups[name]],
+        )
         for name, centre in zip(names, centres, strict=True)
         if like is None or name != str(like)
     ]

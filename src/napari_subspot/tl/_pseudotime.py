@@ -1,7 +1,7 @@
 """Pseudotime from a root."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,14 @@ from anndata import AnnData
 from ..core.pseudotime import diffusion_time, diffusion_time_in_piece, flood_time
 from ..core.steps import Steps, at_once
 from ..data import keys, records
-from ..data.embeddings import DIFFUSION, PSEUDOTIME, basis_key, made_by
+from ..data.embeddings import DIFFUSION, PSEUDOTIME, basis_key, claim_with, made_by, rank_key
 from ..data.representations import spread
 from ..data.sections import analysed_rows
 from ..parameters.embeddings import MIN_FLOODED, N_FLOODS, PSEUDOTIME_METHOD
 from ..runs import Run, execute, seed_of
 from ._diffusion_map import Options, diffusion_map, points_of
 
-Root = int | str | Sequence[Any] | np.ndarray | pd.Series | pd.Index
+Root: TypeAlias = int | str | Sequence[Any] | np.ndarray | pd.Series | pd.Index
 
 
 def pseudotime(
@@ -48,6 +48,7 @@ def pseudotime(
         The diffusion map to use. The default one is made first if need be.
 
     Writes `obs[key_added]`, which is NaN off tissue and where the root cannot be reached, and `uns[key_added]`.
+    `obs[f"{key_added}_rank"]` has the same order in even steps, for maps in which one gap would take all the colours.
     """
     seed = seed_of(rng)
     _check_request(adata, method, n_floods, min_flooded, key_added)
@@ -92,6 +93,7 @@ def prepare(
 
     def commit(times: np.ndarray) -> None:
         adata.obs[key_added] = spread(times.astype(np.float32), rows, adata.n_obs)
+        adata.obs[rank_key(key_added)] = adata.obs[key_added].rank(pct=True).astype(np.float32)
         missed = int(np.isnan(times).sum())
         records.store(adata, key_added, "tl.pseudotime", params, records.fingerprint(times), inputs, n_missed=missed)
         if missed:
@@ -139,7 +141,7 @@ def _members(adata: AnnData, key: str, labels: np.ndarray) -> np.ndarray:
 
 
 def _check_request(adata: AnnData, method: str, n_floods: int, min_flooded: int, key: str) -> dict[str, Any]:
-    records.claim(adata, key, adata.obs)
+    claim_with(adata, key, adata.obs, rank_key(key), adata.obs)
     return {
         "method": PSEUDOTIME_METHOD.check(method),
         "n_floods": N_FLOODS.check(n_floods),

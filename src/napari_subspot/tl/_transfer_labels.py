@@ -13,7 +13,7 @@ from ..data import keys, records
 from ..data.clusters import categorical
 from ..data.colours import colours_of
 from ..data.counts import find_counts
-from ..data.embeddings import TRANSFERRED, groups_of
+from ..data.embeddings import TRANSFERRED, claim_with, groups_of
 from ..data.matching import matching_genes
 from ..data.representations import spread
 from ..data.sections import analysed_rows, library_column
@@ -67,9 +67,7 @@ def prepare(
     key_added: str = TRANSFERRED,
 ) -> Run[None]:
     n_neighbors = N_VOTERS.check(n_neighbors)
-    records.claim(adata, key_added, adata.obs)
-    if records.get(adata, key_added) is None:
-        records.claim(adata, keys.confidence(key_added), adata.obs)
+    claim_with(adata, key_added, adata.obs, keys.confidence(key_added), adata.obs)
     labels, known = _labels(reference, labels_key)
     colours = colours_of(reference, labels_key, len(labels.categories))
     rows, column = analysed_rows(adata), library_column(adata, library_key)

@@ -1,0 +1,104 @@
+"""The Embedding dock's controls for label transfer and the joint embedding."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from anndata import AnnData
+from qtpy.QtWidgets import QCheckBox, QVBoxLayout, QWidget
+
+from .. import pl
+from ..data import keys, records
+from ..data.embeddings import JOINT, MOST_SETS, TRANSFERRED
+from ..data.sections import library_column
+from ..workspace.references import References, label_columns
+from ..workspace.workspace import Workspace
+from .controls import button, combo, form, row, set_choices, toggle, tooltip
+from .dialogs import ask_what_to_open
+from .plots import FigureWindow
+
+_SHOW = {
+    TRANSFERRED: ("Labels", "Show the transferred labels."),
+    keys.confidence(TRANSFERRED): ("Confidence", "Show the share of the nearest reference points that agreed."),
+}
+
+
+class ReferencePanel(QWidget):
+    def __init__(self, workspace: Workspace, on_embedded: Callable[[], None]) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.reference = combo("Another open section, or a file, whose labels to take.", lambda _: self.refresh())
+        self.labels = combo("The reference's column of labels.")
+        self.shows = {key: toggle(*texts, partial(self._show, key)) for key, texts in _SHOW.items()}
+        self.batch = combo("The column that tells this study's sections or conditions apart.", lambda _: self.refresh())
+        self.embed = button(
+            "Embed",
+            "Make a joint embedding of what they share.",
+            lambda: self._part.embed(self.batch.currentData(), on_embedded),
+        )
+        self.spectrum = button("Spectrum", "See how strong the shared components are, against noise.", self._spectrum)
+        self.force = QCheckBox("Force, even if the data sets never meet")
+        self.force.setToolTip(tooltip("Go on when the screening finds no overlap. The result may mean nothing."))
+        self.force.clicked.connect(lambda checked: setattr(self._part, "force", checked))
+        browse = button("File…", "Read an annotated section or single cells from an .h5ad file.", self._browse)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 4, 0, 0)
+        layout.addWidget(
+            form(
+                ("Reference", row(self.reference, browse)),
+                ("Column", self.labels),
+                ("Map", row(*self.shows.values())),
+                ("Joint by", row(self.batch, self.embed, self.spectrum)),
+                self.force,
+            )
+        )
+
+    @property
+    def _part(self) -> References:
+        return self._workspace.part(References)
+
+    @property
+    def _chosen(self) -> AnnData | None:
+        choices = self._part.choices
+        return choices[min(max(self.reference.currentIndex(), 0), len(choices) - 1)][1] if choices else None
+
+    def refresh(self) -> None:
+        adata = self._part.adata
+        offered = [(name, str(id(reference))) for name, reference in self._part.choices]
+        set_choices(self.reference, offered or [("Open another section, or a file", None)])
+        columns = [] if self._chosen is None else label_columns(self._chosen)
+        set_choices(self.labels, [(name, name) for name in columns] or [("No labels", None)])
+        for key, made in self.shows.items():
+            made.setEnabled(key in adata.obs)
+            made.setChecked(self._workspace.display.shown == [key])
+        # Clusters are what the data sets should share, not what tells them apart.
+        batches = [name for name in label_columns(adata, MOST_SETS) if not records.get(adata, name)]
+        current = self.batch.currentData() if self.batch.currentData() in batches else library_column(adata)
+        set_choices(self.batch, [("Column…", None), *((name, name) for name in batches)], current)
+        self.embed.setEnabled(self.batch.currentData() is not None)
+        self.spectrum.setEnabled(records.get(adata, JOINT) is not None)
+        self.force.setChecked(self._part.force)
+
+    def read(self, path: Path) -> None:
+        def choose() -> None:
+            self.reference.clear()
+            self.refresh()
+
+        self._part.read(path, choose)
+
+    def transfer(self) -> None:
+        with self._workspace.reporting():
+            if self._chosen is None or self.labels.currentData() is None:
+                raise ValueError("There are no labels to transfer. Open an annotated section, or choose a file.")
+            self._part.transfer(self._chosen, self.labels.currentData())
+
+    def _browse(self) -> None:
+        if path := ask_what_to_open(self, "Choose a reference", "AnnData (*.h5ad)"):
+            self.read(path)
+
+    def _show(self, column: str) -> None:
+        self._part.show(column)
+
+    def _spectrum(self) -> None:
+        with self._workspace.reporting():
+            FigureWindow(self, self._workspace, "Joint spectrum", pl.joint_spectrum(self._part.adata))
