@@ -110,7 +110,7 @@ def plain_map(
     matrix *= factors
     matrix *= factors[:, None]
     if (alone := int((matrix.diagonal() > 1 - 1e-8).sum())) > 0:
-        raise _too_narrow(sigma, f"{alone} points have no neighbour within reach")
+        raise _too_narrow(sigma, f"{alone} of the points cannot reach any other")
     root = np.sqrt(degrees / degrees.sum())[:, None]
     values, modes = yield from slowest_modes(matrix, root, min(n_comps, len(marks) - 1))
     if values[0] > 1 - 1e-9:
