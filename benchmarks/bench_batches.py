@@ -19,9 +19,9 @@ from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 import napari_subspot as ss
 from napari_subspot.core.batches import correct_batches
+from napari_subspot.core.features import log_normalise, row_totals
 from napari_subspot.core.shared_genes import shared_variable_genes
 from napari_subspot.core.steps import finish
-from napari_subspot.data.expression import Expression
 
 SEEDS = range(6)
 
@@ -52,7 +52,8 @@ def corrections(pair):
     codes = pair.obs["library_id"].cat.codes.to_numpy()
     ss.pp.reduce(pair)
     ss.tl.joint_embedding(pair, "library_id", n_comps=15, force=True)
-    features, logged = pair.obsm["X_reduced"].astype(float), Expression.of(pair).logged()
+    features, counts = pair.obsm["X_reduced"].astype(float), sparse.csr_array(pair.X, dtype=np.float32)
+    logged = log_normalise(counts, depth := row_totals(counts), depth.mean())
     genes = logged[:, shared_variable_genes([logged[codes == code] for code in (0, 1)], 2000)].toarray()
     yield "none", features
     yield "centred components", centred(features, codes)

@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from measure import forget_peak, peak_gib, report, seconds, section
 from scipy import sparse
+from scipy.sparse.linalg import eigsh
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA, KernelPCA
 from sklearn.metrics import pairwise_distances, rand_score
@@ -30,13 +31,16 @@ def embeddings(x, y, n_comps):
     with warnings.catch_warnings(action="ignore"):
         ss.tl.joint_embedding(pair, "set", n_comps=n_comps, use_rep="points", force=True)
     stack = np.vstack([x - x.mean(axis=0), y - y.mean(axis=0)])
-    gamma = 1 / np.median(pairwise_distances(stack, metric="euclidean") ** 2)
+    squares = pairwise_distances(stack) ** 2
+    gamma = 1 / np.median(squares)
+    values, vectors = eigsh(np.exp(-gamma * squares), n_comps + 1, v0=np.ones(len(stack)))
     pca = PCA(n_comps, random_state=0)
     return {
         "joint embedding": pair.obsm["X_joint"],
         "PCA of each": np.vstack([pca.fit_transform(x), pca.fit_transform(y)]),
         "PCA of both": pca.fit_transform(stack),
         "kernel PCA of both": KernelPCA(n_comps, kernel="rbf", gamma=gamma, random_state=0).fit_transform(stack),
+        "kernel PCA of both, uncentred": (vectors * np.sqrt(values))[:, :-1],
     }
 
 
