@@ -15,6 +15,9 @@ contributions:
     - id: napari-subspot.programs
       title: Gene programs
       python_name: napari_subspot.widgets.programs:ProgramsDock
+    - id: napari-subspot.embedding
+      title: Embeddings and pseudotime
+      python_name: napari_subspot.widgets.embedding:EmbeddingDock
     - id: napari-subspot.enhance
       title: Subspot resolution
       python_name: napari_subspot.widgets.enhance:EnhanceDock
@@ -49,6 +52,8 @@ contributions:
       display_name: Clusters
     - command: napari-subspot.programs
       display_name: Programs
+    - command: napari-subspot.embedding
+      display_name: Embedding
     - command: napari-subspot.enhance
       display_name: Enhance
     - command: napari-subspot.genes

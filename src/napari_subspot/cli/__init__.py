@@ -3,6 +3,7 @@
 import typer
 
 from .programs import programs
+from .embeddings import diffusion, joint, transfer
 from .run import run
 from .view import demo, view
 
@@ -17,3 +18,6 @@ app.command()(demo)
 app.command()(view)
 app.command()(run)
 app.command()(programs)
+app.command()(diffusion)
+app.command()(joint)
+app.command()(transfer)

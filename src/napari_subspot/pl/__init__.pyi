@@ -1,5 +1,8 @@
 from ._markers import marker_dots as marker_dots
 from ._markers import marker_heatmap as marker_heatmap
+from ._embeddings import embedding as embedding
+from ._embeddings import gene_trend as gene_trend
+from ._embeddings import joint_spectrum as joint_spectrum
 from ._spatial import spatial as spatial
 from ._tables import borders as borders
 from ._tables import confusion as confusion
