@@ -12,6 +12,9 @@ contributions:
     - id: napari-subspot.clusters
       title: Spatial clusters
       python_name: napari_subspot.widgets.clusters:ClustersDock
+    - id: napari-subspot.image
+      title: Attach and align an image
+      python_name: napari_subspot.widgets.image:ImageDock
   readers:
     - command: napari-subspot.read
       filename_patterns: ["*.h5ad", "*.H5AD", "*.h5", "*.mtx", "*.mtx.gz"]
@@ -23,6 +26,8 @@ contributions:
   widgets:
     - command: napari-subspot.clusters
       display_name: Clusters
+    - command: napari-subspot.image
+      display_name: Image
   menus:
     napari/layers/classify:
       - command: napari-subspot.clusters
