@@ -23,9 +23,17 @@ class Geometry:
     """The caller's row for each unit."""
     centres: np.ndarray
     lattice: Lattice | None
+    graph: sparse.csr_array | None = None
+    """Mutual neighbours that the caller chose, in place of the lattice's or the nearest."""
 
     @classmethod
-    def of(cls, rows: np.ndarray, xy: np.ndarray, array_index: np.ndarray | None = None) -> "Geometry":
+    def of(
+        cls,
+        rows: np.ndarray,
+        xy: np.ndarray,
+        array_index: np.ndarray | None = None,
+        graph: sparse.csr_array | None = None,
+    ) -> "Geometry":
         if array_index is not None and np.array_equal(xy, array_index[:, ::-1]):
             # Positions that merely repeat the indices would make Visium's hexagons look like diamonds.
             shape = positions_of(array_index)
@@ -37,7 +45,7 @@ class Geometry:
             stretch = np.ptp(xy, axis=0) / np.maximum(np.ptp(shape, axis=0), 1e-9)
             stretch[stretch == 0] = 1
             lattice = Lattice(lattice.hexagonal, lattice.index, lattice.basis * stretch, lattice.origin * stretch)
-        return cls(rows[order], xy[order], lattice)
+        return cls(rows[order], xy[order], lattice, None if graph is None else graph[order][:, order].sorted_indices())
 
     @cached_property
     def pitch(self) -> float:
@@ -50,18 +58,19 @@ class Geometry:
     @cached_property
     def neighbours(self) -> np.ndarray:
         """A row per unit, padded with -1. Off a lattice: the six nearest, made mutual."""
+        if self.graph is not None:
+            return neighbour_table(self.graph)
         if self.lattice:
             return self.lattice.units_at(self.lattice.steps)
         distance, near = self._nearest
         # A stray cell does not reach across a gap to the tissue.
         source, rank = np.nonzero(distance <= 5 * self.pitch)
         graph = sparse.csr_array((np.ones(len(source)), (source, near[source, rank])), (len(near),) * 2)
-        graph = sparse.triu(graph + graph.T, 1)
-        return neighbour_table(sparse.csr_array(graph + graph.T))
+        return neighbour_table(mutual(graph))
 
     def colours(self) -> np.ndarray:
         """Classes such that neighbours never share one, numbered by their first unit."""
-        colours = self.lattice.colours() if self.lattice else greedy_colours(self.neighbours)
+        colours = self.lattice.colours() if self.lattice and self.graph is None else greedy_colours(self.neighbours)
         _, first, inverse = np.unique(colours, return_index=True, return_inverse=True)
         return np.argsort(np.argsort(first))[inverse]
 
@@ -103,6 +112,12 @@ def stack_tables(tables: Sequence[np.ndarray]) -> np.ndarray:
         stacked[start : start + len(table), : table.shape[1]] = np.where(table < 0, -1, table + start)
         start += len(table)
     return stacked
+
+
+def mutual(graph: sparse.csr_array) -> sparse.csr_array:
+    """An edge wherever either unit lists the other, without weights or loops."""
+    upper = sparse.triu((graph + graph.T) > 0, 1)
+    return sparse.csr_array(upper + upper.T)
 
 
 def neighbour_table(graph: sparse.csr_array) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The sections of an AnnData: which spots are theirs, where these lie, and on what image."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
-from ..core.geometry import Geometry
+from ..core.geometry import Geometry, mutual
 from ..core.lattice import positions_of
 from . import keys
 from .images import Image, best_image
 
 _VISIUM_PITCH_UM = 100.0
+_UNNAMED = "untitled"
+MOST_NEIGHBOURS = 100
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,12 @@ class Section:
     array_index: np.ndarray | None
     spatial: Mapping[str, Any]
     """Its entry in `uns["spatial"]`, or nothing."""
+    graph: sparse.csr_array | None = None
+    """The user's own neighbours among `rows`."""
 
     @cached_property
     def geometry(self) -> Geometry:
-        return Geometry.of(self.rows, self.xy, self.array_index)
+        return Geometry.of(self.rows, self.xy, self.array_index, self.graph)
 
     @cached_property
     def image(self) -> Image | None:
@@ -46,6 +51,33 @@ class Section:
         if "spot_diameter_fullres" in factors and lattice and lattice.hexagonal:
             return _VISIUM_PITCH_UM / lattice.pitch
         return None
+
+
+class _Entry(Mapping[str, Any]):
+    """An entry of `uns["spatial"]` as it is now, so that an image attached later reaches sections taken earlier."""
+
+    def __init__(self, uns: Mapping[str, Any], key: str) -> None:
+        self._uns, self._key = uns, key
+
+    def __getitem__(self, name: str) -> Any:
+        return _entries(self._uns).get(self._key, {})[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_entries(self._uns).get(self._key, {}))
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
+
+
+def entry_key(name: str) -> str:
+    """A section's key in `uns["spatial"]`. HDF5 takes neither a slash nor an empty name."""
+    return name.replace("/", "\N{DIVISION SLASH}") or _UNNAMED
+
+
+def editable_entry(adata: AnnData, section: Section) -> dict[str, Any]:
+    """The section's entry in `uns["spatial"]`, made if there is none."""
+    assert isinstance(section.spatial, _Entry)
+    return adata.uns.setdefault(keys.SPATIAL, {}).setdefault(section.spatial._key, {})
 
 
 def in_tissue(adata: AnnData) -> np.ndarray:
@@ -74,41 +106,67 @@ def library_column(adata: AnnData, library_key: str | None = None) -> str | None
         raise ValueError(f"library_key {library_key!r} is not a column of obs.")
     if library_key is not None or keys.LIBRARY in adata.obs:
         return library_key or keys.LIBRARY
-    if len(libraries := _libraries(adata)) > 1:
+    if len(libraries := _entries(adata.uns)) > 1:
         for name, column in adata.obs.select_dtypes(exclude=["number", "bool"]).items():
             if set(map(str, column.unique())) <= set(libraries):
                 return str(name)
     return None
 
 
-def sections_of(adata: AnnData, rows: np.ndarray | None = None, library_key: str | None = None) -> list[Section]:
-    """The sections that `rows` (by default, all spots) belong to, in order of name or category."""
+def sections_of(
+    adata: AnnData,
+    rows: np.ndarray | None = None,
+    library_key: str | None = None,
+    connectivity_key: str | None = None,
+) -> list[Section]:
+    """The sections that `rows` (by default, all spots) belong to, in order of name or category.
+
+    `connectivity_key` names a graph in `obsp` whose edges within each section replace our own neighbours.
+    """
     rows = np.arange(adata.n_obs) if rows is None else rows
     xy, array_index = _positions(adata)
     if missing := int((~np.isfinite(xy[rows])).any(axis=1).sum()):
         raise ValueError(f"{missing} spots have no position in obsm['spatial']. Remove them first.")
-    libraries = _libraries(adata)
+    libraries = _entries(adata.uns)
     if (column := library_column(adata, library_key)) is None:
-        groups = {next(iter(libraries)) if len(libraries) == 1 else "": rows}
+        groups = {next(iter(libraries)) if len(libraries) == 1 and _UNNAMED not in libraries else "": rows}
     else:
         codes, names = pd.factorize(adata.obs[column].iloc[rows], sort=True)
         if (codes < 0).any():
             raise ValueError(f"{(codes < 0).sum()} spots have no section in obs[{column!r}].")
         groups = {str(name): rows[codes == code] for code, name in enumerate(names)}
+    entry_of = {name: name if name in libraries else entry_key(name) for name in groups}
     if len(groups) == len(libraries) == 1 and (column is None or adata.obs[column].nunique() == 1):
-        libraries = dict(zip(groups, libraries.values(), strict=True))
+        entry_of = dict(zip(groups, libraries, strict=True))
 
     sections = []
     for name, members in groups.items():
         index = None if array_index is None else array_index[members]
         index = index if index is not None and np.isfinite(index).all() else None
         _refuse_stacked(xy[members] if index is None else index)
-        sections.append(Section(name, members, xy[members], index, libraries.get(name, {})))
+        graph = None if connectivity_key is None else _graph(adata, connectivity_key, members)
+        sections.append(Section(name, members, xy[members], index, _Entry(adata.uns, entry_of[name]), graph))
     return sections
 
 
-def _libraries(adata: AnnData) -> dict[str, Mapping[str, Any]]:
-    spatial = adata.uns.get(keys.SPATIAL)
+def _graph(adata: AnnData, key: str, members: np.ndarray) -> sparse.csr_array:
+    # squidpy's tools take the key without its ending.
+    found = next((name for name in (key, f"{key}_connectivities") if name in adata.obsp), None)
+    if found is None:
+        raise ValueError(f"connectivity_key {key!r} is not in obsp, which has {list(adata.obsp)}.")
+    graph = sparse.csr_array(adata.obsp[found])[members][:, members]
+    if not (graph.data >= 0).all():
+        raise ValueError(f"obsp[{found!r}] has negative or missing values, so it is not a graph of neighbours.")
+    graph = mutual(graph)
+    if (most := np.diff(graph.indptr).max()) > MOST_NEIGHBOURS:
+        raise ValueError(
+            f"obsp[{found!r}] gives one spot {most} neighbours; the limit is {MOST_NEIGHBOURS}. Make a sparser graph."
+        )
+    return graph
+
+
+def _entries(uns: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    spatial = uns.get(keys.SPATIAL)
     entries = spatial.items() if isinstance(spatial, Mapping) else ()
     return {str(name): entry for name, entry in entries if isinstance(entry, Mapping)}
 
@@ -128,10 +186,14 @@ def _positions(adata: AnnData) -> tuple[np.ndarray, np.ndarray | None]:
     return xy[:, :2], array_index
 
 
-def _refuse_stacked(places: np.ndarray) -> None:
+def n_stacked(places: np.ndarray) -> int:
     """A few cells may share a position; a tenth of them doing so are sections lying on each other."""
     repeats = len(places) - len(pd.unique(places[:, 0] * np.pi * 1e6 + places[:, 1]))
-    if repeats > max(1, 0.1 * len(places)):
+    return repeats if repeats > max(1, 0.1 * len(places)) else 0
+
+
+def _refuse_stacked(places: np.ndarray) -> None:
+    if repeats := n_stacked(places):
         raise ValueError(
             f"{repeats} spots share their position with another, as spots of several sections do. "
             "Name each spot's section in obs['library_id'], or pass that column as library_key."

@@ -1,23 +1,32 @@
 """From a path to the reader that suits it."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 import anndata
 
 from ..data import records
+from ..data.joining import join_sections
 from ..data.sections import in_tissue
 from .files import UnreadableError, reading
 from .samples import Sample, find_samples
 from .spaceranger import read_sample
 
 
-def read(path: str | PathLike[str], raw: bool = False) -> anndata.AnnData:
+def read(path: str | PathLike[str] | Sequence[str | PathLike[str]], raw: bool = False) -> anndata.AnnData:
     """Read a Space Ranger folder or an .h5ad file.
 
     `raw=True` keeps off-tissue spots, from the raw matrix if there is one; `obs["in_tissue"]` marks them.
     An .h5ad that holds our results always opens whole.
     """
+    if not isinstance(path, str | PathLike):
+        sections: dict[str, anndata.AnnData] = {}
+        for one in path:
+            adata, stem = read(one, raw), sample_name(one)
+            names = (stem, *(f"{stem}-{copy}" for copy in range(2, len(sections) + 2)))
+            sections[next(name for name in names if name not in sections)] = adata
+        return join_sections(sections)
     path = Path(path).expanduser()
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist.")
