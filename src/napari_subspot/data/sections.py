@@ -1,7 +1,7 @@
 """The sections of an AnnData: which spots are theirs, where these lie, and on what image."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from scipy import sparse
 from ..core.geometry import Geometry, mutual
 from ..core.lattice import positions_of
 from . import keys
-from .images import Image, best_image
+from .images import ATTACHED, Image, alignment_of, best_image, scale_factor
 
 _VISIUM_PITCH_UM = 100.0
 _UNNAMED = "untitled"
@@ -32,23 +32,27 @@ class Section:
     """Its entry in `uns["spatial"]`, or nothing."""
     graph: sparse.csr_array | None = None
     """The user's own neighbours among `rows`."""
+    _unaligned: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def geometry(self) -> Geometry:
         return Geometry.of(self.rows, self.xy, self.array_index, self.graph)
 
-    @cached_property
+    @property
     def image(self) -> Image | None:
-        return best_image(self.spatial, self.xy)
+        """As the user has aligned it."""
+        record, known = self.spatial.get(ATTACHED), self._unaligned
+        if not known or known["record"] is not record:
+            known.update(image=best_image(self.spatial, self.xy), record=record)
+        return known["image"] and known["image"].aligned(alignment_of(self.spatial))
 
     @property
     def microns_per_pixel(self) -> float | None:
         """Stated by the file, or implied by Visium's pitch. Never guessed otherwise."""
-        factors = self.spatial.get("scalefactors", {})
-        if factors.get("microns_per_pixel"):
-            return float(factors["microns_per_pixel"])
+        if stated := scale_factor(self.spatial, "microns_per_pixel"):
+            return stated
         lattice = self.geometry.lattice
-        if "spot_diameter_fullres" in factors and lattice and lattice.hexagonal:
+        if scale_factor(self.spatial, "spot_diameter_fullres") and lattice and lattice.hexagonal:
             return _VISIUM_PITCH_UM / lattice.pitch
         return None
 

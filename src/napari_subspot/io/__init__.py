@@ -1,6 +1,7 @@
-"""Files to AnnData and back. The only place that knows file formats."""
+"""Files to AnnData and back."""
 
+from .attaching import align_image, attach_image, detach_image
 from .reading import can_read, read, sample_name
 from .writing import atomic, write
 
-__all__ = ["atomic", "can_read", "read", "sample_name", "write"]
+__all__ = ["align_image", "atomic", "attach_image", "can_read", "detach_image", "read", "sample_name", "write"]

@@ -1,12 +1,20 @@
 """Opening files, with one kind of message for all that can go wrong inside them."""
 
 import gzip
+import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import IO
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
+
+from ..data.image_files import UnusableImageError
+
+MOST_TEXT_BYTES = 1_000_000_000
+"""Of a file that is read whole. Tables of counts are not."""
 
 
 class UnreadableError(ValueError):
@@ -18,13 +26,20 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     """Parsers fail on a damaged file in many ways, none of which names it."""
     try:
         yield
-    except (UnreadableError, MemoryError, PermissionError):
+    except (UnreadableError, UnusableImageError, MemoryError, PermissionError):
         raise
     except Exception as error:
         detail = str(error).partition("\n")[0] or type(error).__name__
         raise UnreadableError(
             f"{path} could not be read as {kind}. It may be cut short, damaged or of another kind ({detail})."
         ) from error
+
+
+def existing(path: str | PathLike[str]) -> Path:
+    path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100  (resolving would lose a link's name)
+    if not path.exists():
+        raise FileNotFoundError(f"{path} does not exist.")
+    return path
 
 
 def open_binary(path: Path) -> IO[bytes]:
@@ -38,7 +53,23 @@ def plain_name(path: Path) -> str:
 
 def read_text(path: Path) -> str:
     with reading(path, "text"), open_binary(path) as file:
-        text = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None:
+        # Seeking unpacks a gzipped file without keeping it.
+        file.seek(MOST_TEXT_BYTES)
+        if file.read(1):
+            raise UnreadableError(f"{path} holds more than {MOST_TEXT_BYTES:,} bytes of text, which is the limit.")
+        file.seek(0)
+        return str(_decoded(file.read(), path))
+
+
+def open_text(path: Path) -> IO[str]:
+    """For a file too large to hold, in the encoding of its first lines."""
+    with open_binary(path) as file:
+        start = file.read(65_536)
+    encoding = _decoded(start if len(start) < 65_536 else start.rstrip(bytes(range(128, 256))), path).encoding
+    return io.TextIOWrapper(open_binary(path), "utf_8_sig" if encoding in ("ascii", "utf_8") else encoding)
+
+
+def _decoded(content: bytes, path: Path) -> CharsetMatch:
+    if (text := from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()) is None:
         raise UnreadableError(f"{path} is not a text file.")
-    return str(text)
+    return text

@@ -1,5 +1,6 @@
 """10x Genomics' feature-barcode matrices, as HDF5 or as three Matrix Market files."""
 
+import io
 from pathlib import Path
 
 import h5py
@@ -8,9 +9,10 @@ import pandas as pd
 from anndata import AnnData
 from anndata.utils import make_index_unique
 from scipy import sparse
-from scipy.io import mmread
+from scipy.io import mminfo, mmread
 
 from .files import UnreadableError, open_binary, plain_name, read_text, reading
+from .limits import require_matrix_fits
 
 
 def read_matrix(path: Path) -> AnnData:
@@ -23,6 +25,8 @@ def read_matrix(path: Path) -> AnnData:
             f"{path} has {counts.shape[0]} barcodes and {counts.shape[1]} features, but its lists name "
             f"{len(barcodes)} and {len(features)}. One of them may be cut short."
         )
+    if not pd.Index(barcodes).is_unique:
+        raise UnreadableError(f"{path} lists the barcode {barcodes[pd.Index(barcodes).duplicated()][0]!r} twice.")
     features.index = make_index_unique(pd.Index(features.pop("name").to_numpy()))
     counts.sum_duplicates()
     return AnnData(counts, obs=pd.DataFrame(index=barcodes), var=features)
@@ -40,10 +44,12 @@ def _read_h5(path: Path) -> tuple[sparse.csr_matrix, np.ndarray, pd.DataFrame]:
             columns = {"name": "gene_names", "gene_ids": "genes"}
         else:
             raise UnreadableError(f"{path} has no 'matrix' group; its groups are {list(file)}.")
+        n_genes, n_barcodes = map(int, group["shape"])
+        require_matrix_fits(path, n_barcodes, n_genes, len(group["data"]))
         features = pd.DataFrame({ours: _text(listed[name]) for ours, name in columns.items() if name in listed})
         # Stored by columns of barcodes, which are the rows of the transpose.
         arrays = group["data"].astype(np.float32)[:], group["indices"].astype(np.int32)[:], group["indptr"][:]
-        return sparse.csr_matrix(arrays, tuple(group["shape"][:][::-1])), _text(group["barcodes"]), features
+        return sparse.csr_matrix(arrays, (n_barcodes, n_genes)), _text(group["barcodes"]), features
 
 
 def _text(dataset: h5py.Dataset) -> np.ndarray:
@@ -52,6 +58,9 @@ def _text(dataset: h5py.Dataset) -> np.ndarray:
 
 def _read_market(path: Path) -> tuple[sparse.csr_matrix, np.ndarray, pd.DataFrame]:
     with open_binary(path) as file:
+        n_genes, n_barcodes, n_entries, *_ = mminfo(io.BytesIO(file.read(65_536)))
+        require_matrix_fits(path, n_barcodes, n_genes, n_entries, bytes_each=24)
+        file.seek(0)
         counts = sparse.csr_matrix(mmread(file).T, dtype=np.float32)
     barcodes = _companion(path, "barcodes.tsv")[0].to_numpy()
     listed = _companion(path, "features.tsv", "genes.tsv")

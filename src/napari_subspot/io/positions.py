@@ -5,27 +5,36 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from .files import UnreadableError, reading
+from .coordinates import XY, flags, read_coordinates, without_repeats
+from .files import UnreadableError, plain_name, reading
+from .limits import require_spots_fit
 from .tables import column_name, is_number, numbers, read_cells
 
 COLUMNS = ["barcode", "in_tissue", "array_row", "array_col", "pxl_row_in_fullres", "pxl_col_in_fullres"]
-_FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+
+
+def read_any_positions(path: Path) -> pd.DataFrame:
+    """`x`, `y` and columns for `obs`, indexed by spot, from Space Ranger's table or any other."""
+    if "tissue_positions" not in plain_name(path):
+        return read_coordinates(path)
+    table = read_positions(path).rename(columns=dict(zip(COLUMNS[:3:-1], XY, strict=True)))
+    table.attrs["unit"] = "pixel"
+    return table
 
 
 def read_positions(path: Path) -> pd.DataFrame:
     """The five columns after `barcode`, indexed by it."""
     if path.suffix.lower() == ".parquet":
+        from pyarrow import parquet
+
         with reading(path, "a table of positions"):
+            require_spots_fit(path, parquet.read_metadata(path).num_rows)
             table = pd.read_parquet(path, columns=COLUMNS).set_index("barcode")
     else:
         cells = _named(read_cells(path), path)
-        cells["in_tissue"] = cells["in_tissue"].str.lower().replace(_FLAGS)
-        columns = {name: numbers(cells[name], path, name) for name in COLUMNS[1:]}
+        columns = {name: (flags if name == "in_tissue" else numbers)(cells[name], path, name) for name in COLUMNS[1:]}
         table = pd.DataFrame(columns, index=cells["barcode"].to_numpy())
-    if not table.index.is_unique:
-        table = table[~table.reset_index().duplicated().to_numpy()]
-    if not table.index.is_unique:
-        raise UnreadableError(f"{path} gives {table.index[table.index.duplicated()][0]!r} two different positions.")
+    table = without_repeats(table, path)
     whole = [name for name in COLUMNS[1:4] if not (table[name] % 1).any()]
     return table.astype(dict.fromkeys(whole, np.int64)).rename_axis(None)
 

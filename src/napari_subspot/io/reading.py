@@ -4,70 +4,143 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-import anndata
+from anndata import AnnData
 
-from ..data import records
 from ..data.joining import join_sections
-from ..data.sections import in_tissue
-from .files import UnreadableError, reading
-from .samples import Sample, find_samples
+from ..parameters.inputs import BIN_SIZE
+from .attaching import attach_image
+from .files import UnreadableError, existing
+from .h5ad import read_anndata
+from .samples import Sample, chosen_bin, find_samples, has_spatial_folder, listing
 from .spaceranger import read_sample
+from .spatial_data import read_store
+from .table_reading import read_table_sample
+from .table_samples import TableSample, find_table_samples, is_table
+
+AnyPath = str | PathLike[str]
+Source = Sample | TableSample | Path
+"""A path is an .h5ad file or a Zarr store."""
 
 
-def read(path: str | PathLike[str] | Sequence[str | PathLike[str]], raw: bool = False) -> anndata.AnnData:
-    """Read a Space Ranger folder or an .h5ad file.
+def read(
+    path: AnyPath | Sequence[AnyPath],
+    raw: bool = False,
+    *,
+    bin_size: int | None = None,
+    positions: AnyPath | None = None,
+    image: AnyPath | None = None,
+    table: str | None = None,
+) -> AnnData:
+    """Read a Space Ranger or Cell Ranger folder, a table of counts, an .h5ad file or a SpatialData store.
 
-    `raw=True` keeps off-tissue spots, from the raw matrix if there is one; `obs["in_tissue"]` marks them.
-    An .h5ad that holds our results always opens whole.
+    A list of paths gives their sections joined on the genes that they share, told apart by `obs["library_id"]`.
+
+    Parameters
+    ----------
+    raw
+        Keep off-tissue spots, from the raw matrix if there is one; `obs["in_tissue"]` marks them.
+        An .h5ad that holds our results always opens whole.
+    bin_size
+        The side of Visium HD bins in µm: by default 16, or the nearest size that is there.
+    positions
+        The table of positions for a matrix or a table of counts, if it is not found beside them.
+    image
+        A full-resolution image to attach.
+    table
+        Which table of a SpatialData store to read, if it has several.
     """
+    bin_size = BIN_SIZE.check_optional(bin_size)
     if not isinstance(path, str | PathLike):
-        sections: dict[str, anndata.AnnData] = {}
+        if positions is not None or image is not None:
+            raise ValueError("positions and image belong to one section, so they cannot go with a list of paths.")
+        sections: dict[str, AnnData] = {}
         for one in path:
-            adata, stem = read(one, raw), sample_name(one)
+            stem = sample_name(one, bin_size)
             names = (stem, *(f"{stem}-{copy}" for copy in range(2, len(sections) + 2)))
-            sections[next(name for name in names if name not in sections)] = adata
+            name = next(name for name in names if name not in sections)
+            sections[name] = read(one, raw, bin_size=bin_size, table=table)
         return join_sections(sections)
-    path = Path(path).expanduser()
-    if not path.exists():
-        raise FileNotFoundError(f"{path} does not exist.")
-    if _is_h5ad(path):
-        return _read_h5ad(path, raw)
-    return read_sample(_only_sample(path), raw=raw)
+
+    path = existing(path)
+    positions, image = (None if file is None else existing(file) for file in (positions, image))
+    source = _only_source(path, bin_size)
+    is_store = isinstance(source, Path) and source.is_dir()
+    if table is not None and not is_store:
+        raise ValueError(f"table chooses within a SpatialData store, which {path} is not.")
+    if isinstance(source, Sample):
+        adata = read_sample(source, raw=raw, positions=positions)
+    elif isinstance(source, TableSample):
+        adata = read_table_sample(source, raw=raw, positions=positions, with_image=image is None)
+    elif positions is not None:
+        raise ValueError(f"positions goes with a matrix or a table of counts. {path} holds its own.")
+    elif is_store:
+        opened = path.name if path.parent == source / "tables" else None
+        adata = read_store(source, raw=raw, table=table or opened, bin_size=bin_size)
+    else:
+        adata = read_anndata(source, raw=raw)
+    if not isinstance(source, Path) and not adata.X.data.any():
+        raise UnreadableError(f"{path} has no counts: every value in its matrix is zero.")
+    if image is not None:
+        attach_image(adata, image)
+    return adata
 
 
-def can_read(path: str | PathLike[str]) -> bool:
-    """Whether `path` is meant for us, by its names alone."""
-    path = Path(path)
-    return _is_h5ad(path) or (path.exists() and bool(find_samples(path)))
+def can_read(path: AnyPath) -> bool:
+    """Whether `path` is meant for us, by its names and the first lines of any tables."""
+    path = Path(path).absolute()
+    if is_table(path):
+        return any(not isinstance(found, TableSample) or found.is_placed for found in _sources(path))
+    return _is_h5ad(path) or (path.exists() and (bool(_sources(path)) or has_spatial_folder(path)))
 
 
-def sample_name(path: str | PathLike[str]) -> str:
-    path = Path(path).expanduser()
-    return path.stem if _is_h5ad(path) else _only_sample(path).name
+def sample_name(path: AnyPath, bin_size: int | None = None) -> str:
+    source = _only_source(existing(path), bin_size)
+    return source.stem if isinstance(source, Path) else source.name
 
 
 def _is_h5ad(path: Path) -> bool:
     return path.suffix.lower() == ".h5ad"
 
 
-def _only_sample(path: Path) -> Sample:
-    samples = find_samples(path)
-    if not samples:
+def _is_store(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zgroup")) and (
+        path.suffix.lower() == ".zarr" or (path / "tables").is_dir() or (path / "obs").is_dir()
+    )
+
+
+def _sources(path: Path) -> list[Source]:
+    if _is_h5ad(path):
+        return [path]
+    if path.parent.name == "tables" and _is_store(path.parent.parent):
+        return [path.parent.parent]
+    if _is_store(path):
+        return [path]
+    if is_table(path):
+        tables = find_table_samples(path)
+        # A table beside a 10x matrix, such as its positions or barcodes, stands for that sample.
+        return [*tables] if any(table.is_placed for table in tables) else [*(find_samples(path) or tables)]
+    if (samples := find_samples(path)) or not path.is_dir():
+        return [*samples]
+    return [*find_table_samples(path)] or [file for file in listing(path) if _is_h5ad(file) or _is_store(file)]
+
+
+def _only_source(path: Path, bin_size: int | None) -> Source:
+    sources = _sources(path)
+    bins = [source for source in sources if isinstance(source, Sample) and source.bin_size]
+    if bins or (bin_size is not None and sources and not isinstance(sources[0], Path)):
+        size = chosen_bin([sample.bin_size or 0 for sample in bins], bin_size, path)
+        # Space Ranger 4 writes segmented cells beside the bins; they open by their own folder.
+        slides = {sample.folder.parent.parent for sample in bins}
+        others = [s for s in sources if s not in bins and not (isinstance(s, Sample) and s.folder.parent in slides)]
+        sources = [*(sample for sample in bins if sample.bin_size == size), *others]
+    if not sources:
         raise UnreadableError(
-            f"{path} has no count matrix. Expected an .h5ad file, or a Space Ranger folder with "
-            "filtered_feature_bc_matrix.h5 or a matrix.mtx."
+            f"{path} has no count matrix. Expected a Space Ranger folder with filtered_feature_bc_matrix.h5 or a "
+            "matrix.mtx, a table of counts with its positions, an .h5ad file or a SpatialData store."
         )
-    if len(samples) > 1:
-        names = ", ".join(sample.name for sample in samples)
-        raise UnreadableError(f"{path} holds {len(samples)} samples ({names}). Open one's folder or matrix file.")
-    return samples[0]
-
-
-def _read_h5ad(path: Path, raw: bool) -> anndata.AnnData:
-    with reading(path, "an .h5ad file"):
-        adata = anndata.read_h5ad(path)
-    formats = records.formats(adata)
-    if max(formats, default=0) > records.FORMAT:
-        raise UnreadableError(f"{path} was saved by a newer napari-subspot. Upgrade to open it.")
-    on_tissue = in_tissue(adata)
-    return adata if raw or formats or on_tissue.all() else adata[on_tissue].copy()
+    if len(sources) > 1:
+        names = ", ".join(s.counts.name if isinstance(s, TableSample) else s.name for s in sources)
+        raise UnreadableError(
+            f"{path} holds {len(sources)} samples ({names}). Open one's folder or matrix file, or list several."
+        )
+    return sources[0]

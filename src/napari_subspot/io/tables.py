@@ -14,11 +14,12 @@ from .files import UnreadableError, read_text, reading
 _MISSING = ("", "na", "nan", "n/a", "null", "#n/a")
 
 
-def read_cells(path: Path) -> pd.DataFrame:
+def read_cells(path: Path, *, spaces: bool = False) -> pd.DataFrame:
     """The table's cells as trimmed text, header included, indexed by line number."""
     text = read_text(path)
     with reading(path, "a table"):
-        rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator_of(text), skipinitialspace=True))
+        separator = separator_of(text, spaces=spaces)
+        rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
     cells = pd.DataFrame([[cell.strip() for cell in row] for row in rows], dtype=object).fillna("")
     cells.index += 1
     filled = (cells != "").to_numpy()
@@ -32,15 +33,21 @@ def read_cells(path: Path) -> pd.DataFrame:
     return cells.set_axis(range(cells.shape[1]), axis=1)
 
 
-def separator_of(text: str) -> str:
-    """The one that splits most lines into the same number of cells. Commas may be decimal marks, so lose ties."""
+def separator_of(text: str, *, spaces: bool = False) -> str:
+    """The one that splits most lines into the same number of cells. Commas may be decimal marks, so lose ties.
+
+    `spaces` allows R's default where nothing else splits the lines, for tables that must have several columns.
+    """
     lines = [line for line in re.split(r"[\r\n]+", text[:5_000_000], maxsplit=50)[:50] if line.strip()]
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
 
     def regularity(separator: str) -> int:
-        widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if len(row) > 1)
+        # Counted without the csv module, to which a wide line with another separator is one cell too long.
+        widths = Counter(count for line in unquoted if (count := line.count(separator)))
         return max(widths.values(), default=0)
 
-    return max("\t;,|", key=regularity)
+    best = max("\t;,|", key=regularity)
+    return " " if spaces and not regularity(best) else best
 
 
 def column_name(cell: str) -> str:
