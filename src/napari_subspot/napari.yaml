@@ -17,7 +17,8 @@ contributions:
       python_name: napari_subspot.widgets.image:ImageDock
   readers:
     - command: napari-subspot.read
-      filename_patterns: ["*.h5ad", "*.H5AD", "*.h5", "*.mtx", "*.mtx.gz"]
+      filename_patterns:
+        ["*.h5ad", "*.H5AD", "*.h5", "*.mtx", "*.mtx.gz", "*.zarr", "*.tsv", "*.tsv.gz", "*.csv", "*.csv.gz", "*.txt", "*.txt.gz"]
       accepts_directories: true
   sample_data:
     - key: simulated_section

@@ -21,12 +21,17 @@ def open_sample() -> list[LayerData]:
     return _read(sample_path())
 
 
-def _read(path: Any) -> list[LayerData]:
+def _read(path: Any, **options: Any) -> list[LayerData]:
     from .workspace.backdrops import backdrop_layers
     from .workspace.study import Study
 
+    def study(path: Path) -> Study:
+        if not options:
+            return Study.open(path)
+        return Study(io.read(path, raw=True, **options), io.sample_name(path, options.get("bin_size")), path)
+
     paths = [path] if isinstance(path, str | Path) else path
-    layers = [layer for path in paths for layer in backdrop_layers(Study.open(Path(path)))]
+    layers = [layer for path in paths for layer in backdrop_layers(study(Path(path)))]
     # Without a window there is nothing to dock to, and perhaps no Qt at all.
     if "napari._qt" in sys.modules:
         from .widgets.docking import open_first_dock_soon
@@ -35,7 +40,7 @@ def _read(path: Any) -> list[LayerData]:
     return layers
 
 
-def launch(paths: Sequence[Path]) -> None:
+def launch(paths: Sequence[Path], **reader_options: Any) -> None:
     """Files are read before the window opens, so that a bad one is reported in the terminal."""
     try:
         import qtpy  # noqa: F401
@@ -45,7 +50,7 @@ def launch(paths: Sequence[Path]) -> None:
 
     from .widgets.docking import open_dock, require_display
 
-    layers = _read(paths)
+    layers = _read(paths, **reader_options)
     require_display()
     viewer = napari.Viewer(title="Subspot")
     for data, options, _ in layers:

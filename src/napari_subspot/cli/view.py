@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from .options import one_message
+from .reader_options import BinSize, Image, Positions, Table, reader_options
 
 
 def demo() -> None:
@@ -15,9 +16,15 @@ def demo() -> None:
     view([sample_path()])
 
 
-def view(paths: Annotated[list[Path], typer.Argument(help="Sections, or results saved earlier.")]) -> None:
+def view(
+    paths: Annotated[list[Path], typer.Argument(help="Sections, or results saved earlier.")],
+    bin_size: BinSize = None,
+    positions: Positions = None,
+    image: Image = None,
+    table: Table = None,
+) -> None:
     """Open sections in napari."""
     from ..plugin import launch
 
     with one_message():
-        launch(paths)
+        launch(paths, **reader_options(paths, bin_size=bin_size, positions=positions, image=image, table=table))

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 from PIL import Image as Pillow
-from PIL import JpegImagePlugin, PngImagePlugin
 
 from .pyramids import Level
 
@@ -23,6 +22,8 @@ LONGEST_SIDE = 500_000
 
 TIFF_ENDINGS = (".tif", ".tiff", ".btf", ".tf8", ".svs")
 ENDINGS = (*TIFF_ENDINGS, ".jpg", ".jpeg", ".png")
+
+_pillows_limit = threading.Lock()
 
 
 class UnusableImageError(ValueError):
@@ -61,9 +62,13 @@ def _open(path: Path) -> Any:
 
 
 def _header(file: Any, path: Path) -> Pillow.Image:
-    """Pillow's general opener takes a microscope's image for an attack, so our own limit stands in for its."""
-    plugins: dict[bytes, Any] = {b"\xff\xd8": JpegImagePlugin.JpegImageFile, b"\x89P": PngImagePlugin.PngImageFile}
-    picture = plugins.get(file.peek(2)[:2], Pillow.open)(file)
+    """Pillow's limit of size is too low for a microscope's image, so ours stands in for it while we open one."""
+    with _pillows_limit:
+        usual, Pillow.MAX_IMAGE_PIXELS = Pillow.MAX_IMAGE_PIXELS, None
+        try:
+            picture = Pillow.open(file)
+        finally:
+            Pillow.MAX_IMAGE_PIXELS = usual
     _require_decodable(path, picture.size)
     return picture
 

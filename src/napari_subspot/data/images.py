@@ -91,12 +91,18 @@ def best_image(spatial: Mapping[str, Any], xy: np.ndarray) -> Image | None:
 def own_images(spatial: Mapping[str, Any], xy: np.ndarray) -> dict[str, Image]:
     """Those with a scale factor, as they are stored. The sharpest of those that cover the most spots comes first."""
     images = {
-        name: Image(np.asarray(pixels), resizing((scale, scale), (1, 1)))
+        name: Image(np.asarray(pixels), np.diag([1 / scale, 1 / scale, 1]))
         for name, pixels in spatial.get("images", {}).items()
-        if np.ndim(pixels) in (2, 3) and (scale := scale_factor(spatial, f"tissue_{name}_scalef")) > 0
+        if np.ndim(pixels) in (2, 3) and np.size(pixels) and (scale := scale_factor(spatial, f"tissue_{name}_scalef")) > 0
     }
-    ranked = sorted(images, key=lambda name: (round(images[name].covered_share(xy), 1), len(images[name].pixels)))
-    return {name: images[name] for name in reversed(ranked)}
+
+    def merit(name: str) -> tuple[float, bool, int]:
+        pixels = images[name].pixels
+        # Shared data sometimes has a blank picture in place of the large one.
+        is_blank = (pixels[::8, ::8] == pixels[0, 0]).all()
+        return round(images[name].covered_share(xy), 1), not is_blank, len(pixels)
+
+    return {name: images[name] for name in sorted(images, key=merit, reverse=True)}
 
 
 def scale_factor(spatial: Mapping[str, Any], name: str) -> float:
@@ -105,7 +111,7 @@ def scale_factor(spatial: Mapping[str, Any], name: str) -> float:
 
 
 def attached_levels(record: Mapping[str, Any]) -> list[Level]:
-    """None if the file has gone or is no longer the same; its overview then stands in."""
+    """Empty if the file has gone or is no longer the same; its overview then stands in."""
     try:
         stored = stored_levels(Path(record["path"]))
     except Exception:

@@ -1,6 +1,8 @@
 """Putting a full-resolution image under a section, and moving it into place."""
 
+import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -11,7 +13,7 @@ from anndata import AnnData
 
 from ..core.steps import Progress, Steps
 from ..core.threads import n_threads, parallel_map
-from ..data import pyramids
+from ..data import keys, pyramids
 from ..data.alignment import Alignment
 from ..data.image_files import stored_levels
 from ..data.images import ALIGNMENT, ATTACHED, Image, alignment_of, own_images, resizing
@@ -21,6 +23,7 @@ from .files import existing, reading
 
 # The correlation of two copies of one picture is near 1; that of a section with its mirror image is far lower.
 _SAME_PICTURE = 0.9
+_ADVICE = "Move it into place in the Image dock, or with align_image."
 
 
 class Placing(NamedTuple):
@@ -87,6 +90,16 @@ def detach(adata: AnnData, section: Section) -> None:
         del entry[ATTACHED]
 
 
+def warn_of_misfits(adata: AnnData) -> None:
+    """Of the images that came with the sections. Positions that make no sense are for the tools to refuse."""
+    sections: list[Section] = []
+    with suppress(ValueError):
+        sections = sections_of(adata) if keys.SPATIAL in adata.uns else []
+    for section in sections:
+        if ATTACHED not in section.spatial and (misfit := misfit_of(adata, section)):
+            warnings.warn(f"{section.name}: {misfit} It may be cropped, or another's. {_ADVICE}", stacklevel=3)
+
+
 def misfit_of(adata: AnnData, section: Section) -> str | None:
     """Off-tissue spots often lie beyond the image, so only the tissue counts."""
     xy = section.xy[in_tissue(adata)[section.rows]]
@@ -129,7 +142,7 @@ def prepare(adata: AnnData, section: Section, path: str | PathLike[str], affine:
             entry["images"][record["overview"]] = overview
         entry[ATTACHED] = record
         misfit = misfit_of(adata, section)
-        advice = misfit and f"{misfit} Move it into place in the Image dock, or with align_image."
+        advice = misfit and f"{misfit} {_ADVICE}"
         if told := " ".join(filter(None, [record["note"], advice])):
             notes.append(f"{file.name}: {told}")
 
@@ -184,7 +197,7 @@ def _placing(size: tuple[int, int], sketch: np.ndarray, references: Mapping[str,
     upright = best == Alignment()
     if upright and same_size:
         return Placing(np.eye(3), name)
-    to_reference = resizing((1, 1), shape) @ best.matrix(np.zeros(2)) @ centred
+    to_section = resizing((1, 1), (step, step)) @ resizing((1, 1), shape) @ best.matrix(np.zeros(2)) @ centred
     change = " and ".join(["mirrored"] * best.flip + [f"turned by {best.turn:g}°"] * bool(best.turn))
     note = "" if upright else f"It was {change} to match the section's own image."
-    return Placing(reference.affine @ to_reference, name if upright else None, note)
+    return Placing(to_section, name if upright else None, note)

@@ -11,6 +11,7 @@ from anndata.utils import make_index_unique
 from scipy import sparse
 from scipy.io import mminfo, mmread
 
+from ..core.threads import n_threads, parallel_map
 from .files import UnreadableError, open_binary, plain_name, read_text, reading
 from .limits import require_matrix_fits
 
@@ -48,8 +49,37 @@ def _read_h5(path: Path) -> tuple[sparse.csr_matrix, np.ndarray, pd.DataFrame]:
         require_matrix_fits(path, n_barcodes, n_genes, len(group["data"]))
         features = pd.DataFrame({ours: _text(listed[name]) for ours, name in columns.items() if name in listed})
         # Stored by columns of barcodes, which are the rows of the transpose.
-        arrays = group["data"].astype(np.float32)[:], group["indices"].astype(np.int32)[:], group["indptr"][:]
+        arrays = _numbers(group["data"], np.float32), _numbers(group["indices"], np.int32), group["indptr"][:]
         return sparse.csr_matrix(arrays, (n_barcodes, n_genes)), _text(group["barcodes"]), features
+
+
+def _numbers(dataset: h5py.Dataset, dtype: type) -> np.ndarray:
+    """Inflating is nearly all of a section's reading time. HDF5 does it under a lock, and with a slower library."""
+    if dataset.compression != "gzip" or dataset.id.get_create_plist().get_nfilters() != 1 + dataset.shuffle:
+        return dataset.astype(dtype)[:]
+    from imagecodecs import deflate_decode
+
+    values = np.empty(len(dataset), dtype)
+    (length,), stored, shuffled = dataset.chunks, dataset.dtype, dataset.shuffle
+
+    def inflate(starts: range) -> None:
+        planes = np.empty((stored.itemsize, length), np.uint8)
+        chunk = np.empty(length, stored) if shuffled else planes.ravel().view(stored)
+        for start in starts:
+            skipped_filters, packed = dataset.id.read_direct_chunk((start,))
+            if skipped_filters:
+                values[start : start + length] = dataset[start : start + length]
+                continue
+            if len(deflate_decode(packed, out=planes.ravel())) != planes.size:
+                raise ValueError(f"a chunk of {dataset.name} is short")
+            for byte, plane in enumerate(planes if shuffled else ()):
+                chunk.view(np.uint8)[byte :: stored.itemsize] = plane
+            values[start : start + length] = chunk[: len(values) - start]
+
+    if dataset.id.get_num_chunks() * length < len(values):
+        return dataset.astype(dtype)[:]
+    parallel_map(inflate, [range(first * length, len(values), n_threads() * length) for first in range(n_threads())])
+    return values
 
 
 def _text(dataset: h5py.Dataset) -> np.ndarray:

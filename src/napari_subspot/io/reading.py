@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from ..data.joining import join_sections
 from ..parameters.inputs import BIN_SIZE
-from .attaching import attach_image
+from .attaching import attach_image, warn_of_misfits
 from .files import UnreadableError, existing
 from .h5ad import read_anndata
 from .samples import Sample, chosen_bin, find_samples, has_spatial_folder, listing
@@ -82,6 +82,7 @@ def read(
         raise UnreadableError(f"{path} has no counts: every value in its matrix is zero.")
     if image is not None:
         attach_image(adata, image)
+    warn_of_misfits(adata)
     return adata
 
 

@@ -4,8 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..data.sections import in_tissue
+from ..data.images import Image
+from ..data.sections import Section, in_tissue
 from .study import Study
+
+# Small enough that panning decodes little beyond the view.
+_CHUNK_SIDE = 512
 
 
 def backdrop_layers(study: Study) -> list[tuple[Any, dict[str, Any], str]]:
@@ -13,13 +17,36 @@ def backdrop_layers(study: Study) -> list[tuple[Any, dict[str, Any], str]]:
     shared = {"metadata": study.metadata | {"backdrop": True}, "units": (study.placement.unit,) * 2}
     layers: list[tuple[Any, dict[str, Any], str]] = []
     for section in (mosaic.section for mosaic in study.mosaics):
-        if section.image:
-            name = study.name if len(study.mosaics) == 1 else section.name
-            affine = study.placement.affines[section.name] @ section.image.affine
-            options = {"name": name, "rgb": True, "affine": affine, "interpolation2d": "linear"}
-            layers.append((section.image.pixels, shared | options, "image"))
+        if image := section.image:
+            options = {
+                "name": study.name if len(study.mosaics) == 1 else section.name,
+                "metadata": study.metadata | {"backdrop": True, "section": section.name},
+                "affine": backdrop_affine(study, section),
+                "rgb": True,
+                "multiscale": bool(image.sharper),
+                "interpolation2d": "linear",
+            }
+            layers.append((_pyramid(image) if image.sharper else image.pixels, shared | options, "image"))
     if not layers:
         silhouette = study.board.paint(np.where(in_tissue(study.adata), 70, 30).astype(np.uint8), 0)
         options = {"name": study.name, "affine": study.board.affine, "contrast_limits": (0, 255)}
         layers.append((silhouette, shared | options, "image"))
     return layers
+
+
+def backdrop_affine(study: Study, section: Section) -> np.ndarray:
+    image = section.image
+    assert image is not None
+    return study.placement.affines[section.name] @ image.affine_of((*image.sharper, image.pixels)[0])
+
+
+def _pyramid(image: Image) -> list[Any]:
+    """As dask arrays, whose chunks napari keeps in its cache."""
+    import dask.array
+
+    meta = np.empty((0, 0, 0), np.uint8)
+    lazy = [
+        dask.array.from_array(level, (*level.piece(_CHUNK_SIDE), 3), name=False, meta=meta, fancy=False)
+        for level in image.sharper
+    ]
+    return [*lazy, image.pixels]
