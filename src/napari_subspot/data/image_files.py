@@ -4,9 +4,12 @@ These formats are known here and not in `io`, because figures read an attached i
 """
 
 import gzip
+import logging
 import math
+import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -103,7 +106,7 @@ def _tiff(path: Path) -> list[Level]:
     import zarr
 
     levels = []
-    with tifffile.TiffFile(path) as file:
+    with _refusing_damage(), tifffile.TiffFile(path) as file:
         for number, level in enumerate(file.series[0].levels):
             page = level.keyframe
             if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > path.stat().st_size:
@@ -117,6 +120,26 @@ def _tiff(path: Path) -> list[Level]:
                 found = _level(partial(_mapped, path, *layout), level.axes, level.shape, [1] * level.ndim)
             levels.append(found if page.photometric != tifffile.PHOTOMETRIC.PALETTE else _painted(found, page.colormap))
     return levels
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    """tifffile logs that pages are missing and goes on, which would show one channel of three as the image."""
+    damage = []
+
+    def hear(record: logging.LogRecord) -> bool:
+        if found := re.search("invalid page offset|corrupted tag list|TiffTag 270", record.getMessage()):
+            damage.append(found[0])
+        return not found
+
+    logger = logging.getLogger("tifffile")
+    logger.addFilter(hear)
+    try:
+        yield
+    finally:
+        logger.removeFilter(hear)
+    if damage:
+        raise EOFError("some of its pages or its description are missing")
 
 
 def _mapped(path: Path, dtype: np.dtype, offset: int, shape: tuple[int, ...], key: tuple) -> np.ndarray:

@@ -93,7 +93,9 @@ def own_images(spatial: Mapping[str, Any], xy: np.ndarray) -> dict[str, Image]:
     images = {
         name: Image(np.asarray(pixels), np.diag([1 / scale, 1 / scale, 1]))
         for name, pixels in spatial.get("images", {}).items()
-        if np.ndim(pixels) in (2, 3) and np.size(pixels) and (scale := scale_factor(spatial, f"tissue_{name}_scalef")) > 0
+        if np.ndim(pixels) in (2, 3)
+        and np.size(pixels)
+        and (scale := scale_factor(spatial, f"tissue_{name}_scalef")) > 0
     }
 
     def merit(name: str) -> tuple[float, bool, int]:

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -197,7 +196,7 @@ def _placing(size: tuple[int, int], sketch: np.ndarray, references: Mapping[str,
     upright = best == Alignment()
     if upright and same_size:
         return Placing(np.eye(3), name)
-    to_section = resizing((1, 1), (step, step)) @ resizing((1, 1), shape) @ best.matrix(np.zeros(2)) @ centred
+    to_section = resizing((1, 1), (step, step)) @ resizing((1, 1), reference.pixels.shape) @ best.matrix(np.zeros(2)) @ centred
     change = " and ".join(["mirrored"] * best.flip + [f"turned by {best.turn:g}°"] * bool(best.turn))
     note = "" if upright else f"It was {change} to match the section's own image."
     return Placing(to_section, name if upright else None, note)

@@ -66,8 +66,8 @@ def read_count_table(path: Path) -> CountTable:
             labels, values = _parse(block, head.separator, columns, path)
             names += labels
             blocks.append(sparse.csr_matrix(values))
-            sides = sorted((len(names), len(columns)), reverse=True)
-            require_matrix_fits(path, *sides, sum(block.nnz for block in blocks), bytes_each=16)
+            fewer, more = sorted((len(names), len(columns)))
+            require_matrix_fits(path, more, fewer, sum(block.nnz for block in blocks), bytes_each=16)
     return CountTable(sparse.vstack(blocks, format="csr"), pd.Index(names), pd.Index(columns))
 
 
@@ -100,7 +100,7 @@ def _parse(block: list[Line], separator: str, columns: list[str], path: Path) ->
         try:
             values = np.loadtxt(filter(None, rests), np.float32, None, separator, ndmin=2, quotechar='"')
         except ValueError:
-            values = np.empty(0)
+            values = np.empty(0, np.float32)
         if values.shape == (len(block), len(columns)) and np.isfinite(values).all():
             return [(start[1] or start[2] or "").replace('""', '"').strip() for start in starts if start], values
     # Cell by cell is slow, but takes decimal commas and can say what is wrong.

@@ -59,7 +59,7 @@ def _numbers(dataset: h5py.Dataset, dtype: type) -> np.ndarray:
         return dataset.astype(dtype)[:]
     from imagecodecs import deflate_decode
 
-    values = np.empty(len(dataset), dtype)
+    values: np.ndarray = np.empty(len(dataset), dtype)
     (length,), stored, shuffled = dataset.chunks, dataset.dtype, dataset.shuffle
 
     def inflate(starts: range) -> None:
@@ -70,7 +70,7 @@ def _numbers(dataset: h5py.Dataset, dtype: type) -> np.ndarray:
             if skipped_filters:
                 values[start : start + length] = dataset[start : start + length]
                 continue
-            if len(deflate_decode(packed, out=planes.ravel())) != planes.size:
+            if len(deflate_decode(packed, out=planes.ravel().data)) != planes.size:
                 raise ValueError(f"a chunk of {dataset.name} is short")
             for byte, plane in enumerate(planes if shuffled else ()):
                 chunk.view(np.uint8)[byte :: stored.itemsize] = plane
@@ -104,5 +104,7 @@ def _companion(matrix: Path, *endings: str) -> pd.DataFrame:
     prefix = plain_name(matrix).removesuffix("matrix.mtx")
     for path in sorted(matrix.parent.iterdir()):
         if plain_name(path) in [prefix + ending for ending in endings]:
-            return pd.DataFrame([line.split("\t") for line in read_text(path).splitlines() if line.strip()])
+            if not (lines := [line.split("\t") for line in read_text(path).splitlines() if line.strip()]):
+                raise UnreadableError(f"{path} is empty.")
+            return pd.DataFrame(lines)
     raise UnreadableError(f"{matrix} needs a {matrix.name[: len(prefix)]}{endings[0]} beside it.")

@@ -34,9 +34,22 @@ def read_positions(path: Path) -> pd.DataFrame:
         cells = _named(read_cells(path), path)
         columns = {name: (flags if name == "in_tissue" else numbers)(cells[name], path, name) for name in COLUMNS[1:]}
         table = pd.DataFrame(columns, index=cells["barcode"].to_numpy())
+        _require_whole_last_line(table, path)
     table = without_repeats(table, path)
     whole = [name for name in COLUMNS[1:4] if not (table[name] % 1).any()]
     return table.astype(dict.fromkeys(whole, np.int64)).rename_axis(None)
+
+
+def _require_whole_last_line(table: pd.DataFrame, path: Path) -> None:
+    """A file cut within its last number still parses, but puts that spot far from where its indices say."""
+    if len(table) > 10:
+        index, pixels = np.c_[table[COLUMNS[2:4]], np.ones(len(table))], table[COLUMNS[4:]].to_numpy()
+        fit, _, rank, _ = np.linalg.lstsq(index[:-1], pixels[:-1])
+        stray = np.abs(index @ fit - pixels).max(axis=1)
+        if rank == 3 and stray[-1] > max(10 * stray[:-1].max(), np.abs(fit[:2]).max()):
+            raise UnreadableError(
+                f"{path} puts its last spot, {table.index[-1]!r}, off the array. It may be cut short."
+            )
 
 
 def _named(cells: pd.DataFrame, path: Path) -> pd.DataFrame:

@@ -64,7 +64,9 @@ def _require_fit(path: Path) -> None:
 
 
 def _chosen_table(path: Path, table: str | None, bin_size: int | None) -> str:
-    names = [folder.name for folder in listing(path / "tables") if folder.is_dir()] if (path / "tables").is_dir() else []
+    names = (
+        [folder.name for folder in listing(path / "tables") if folder.is_dir()] if (path / "tables").is_dir() else []
+    )
     if not names:
         raise UnreadableError(f"{path} has no table of counts.")
     bins = {int(found[1]): name for name in names if (found := BIN_FOLDER.fullmatch(name))}

@@ -14,6 +14,7 @@ from .tables import is_number
 
 TABLE_ENDINGS = (".csv", ".tsv", ".txt")
 _KIND_WORDS = r"(?i)(^|[._ -]+)(raw|counts?|count_matrix|matrix|stdata|expression|expr|cell_by_gene|dge)(?=$|[._ -])"
+_POSITIONS = re.compile(r"position|selection|coord|location|alignment")
 _NOT_POSITIONS = re.compile(r"transcripts|boundaries")
 
 
@@ -60,17 +61,19 @@ def _kind(path: Path) -> str | None:
         return None
     if path.suffix.lower() == ".parquet":
         return "positions"
+    # A damaged spot file must be reported, not passed over.
+    by_name = "positions" if _POSITIONS.search(plain_name(path)) else None
     try:
         head = read_head(path)
     except UnreadableError:
-        return None
-    # A wide table with genes called X and Y is still one of counts.
+        return by_name
+    # Among thousands of genes, two may be called x and y.
     if any(len(row) < 100 and xy_columns(row) for row in head.rows):
         return "positions"
     if "tissue_positions" in plain_name(path) or (head.rows and all(_is_bare_position(row) for row in head.rows)):
         return "positions"
     if (first := head.first_of_numbers) is None:
-        return None
+        return by_name
     if array_places(head.rows[first - 1][1:20]) is not None or array_places([head.rows[first][0]]) is not None:
         return "legacy"
     whole = all(re.fullmatch(r"\d+([.,]0*)?", cell) for row in head.rows[first:] for cell in row[1:200])

@@ -60,12 +60,10 @@ class ImageDock(Dock[Aligning]):
             text_label("If the spots miss the tissue, move the image. Saved files and figures follow.", faint=True),
             row(*buttons[:3]),
             *self._boxes,
-            row(*buttons[3:]),
+            row(*buttons[3:], self.detach),
         )
         self.show_buttons = ShowButtons(self.workspace.display, _SHOW)
-        self.assemble(
-            self._section_row, self.run_bar, self.detach, self.misfit, self._moves, self.show_buttons, self.view
-        )
+        self.assemble(self._section_row, self.run_bar, self.misfit, self._moves, self.show_buttons, self.view)
 
     def load(self) -> None:
         set_choices(self.section, [(name, name) for name in self.part.sections], self.part.library)

@@ -1,5 +1,7 @@
 """The layers that maps are drawn on."""
 
+import threading
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -37,16 +39,25 @@ def backdrop_layers(study: Study) -> list[tuple[Any, dict[str, Any], str]]:
 def backdrop_affine(study: Study, section: Section) -> np.ndarray:
     image = section.image
     assert image is not None
-    return study.placement.affines[section.name] @ image.affine_of((*image.sharper, image.pixels)[0])
+    return study.placement.affines[section.name] @ image.affine_of(image.sharper[0] if image.sharper else image.pixels)
 
 
 def _pyramid(image: Image) -> list[Any]:
     """As dask arrays, whose chunks napari keeps in its cache."""
     import dask.array
 
+    threading.Thread(target=_touch, args=(image,), name="subspot-image").start()
     meta = np.empty((0, 0, 0), np.uint8)
     lazy = [
         dask.array.from_array(level, (*level.piece(_CHUNK_SIDE), 3), name=False, meta=meta, fancy=False)
         for level in image.sharper
     ]
     return [*lazy, image.pixels]
+
+
+def _touch(image: Image) -> None:
+    """A JPEG or PNG is decoded whole on its first use, which should not be while the user zooms."""
+    # A damaged file is reported when napari comes to draw it.
+    with suppress(Exception):
+        for level in reversed(image.sharper):
+            level[:1, :1]
