@@ -15,6 +15,12 @@ contributions:
     - id: napari-subspot.image
       title: Attach and align an image
       python_name: napari_subspot.widgets.image:ImageDock
+    - id: napari-subspot.enhance
+      title: Subspot resolution
+      python_name: napari_subspot.widgets.enhance:EnhanceDock
+    - id: napari-subspot.genes
+      title: Genes on the tissue
+      python_name: napari_subspot.widgets.genes:GenesDock
   readers:
     - command: napari-subspot.read
       filename_patterns:
@@ -29,6 +35,10 @@ contributions:
       display_name: Clusters
     - command: napari-subspot.image
       display_name: Image
+    - command: napari-subspot.enhance
+      display_name: Enhance
+    - command: napari-subspot.genes
+      display_name: Genes
   menus:
     napari/layers/classify:
       - command: napari-subspot.clusters

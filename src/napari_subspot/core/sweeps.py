@@ -1,10 +1,12 @@
-"""Whole Gibbs sweeps of the spot model."""
+"""Whole Gibbs sweeps of the spot and subspot models."""
 
 import numpy as np
 
 from .component_update import draw_means, draw_precisions
 from .jit import helper, kernel
+from .latent_update import Latent, draw_latent
 from .model import Components, Model, Sums, Tally, Units
+from .sibling_swap import swap_siblings
 from .unit_update import add_tile, update_tile, whiten_components
 from .variates import derive
 
@@ -44,3 +46,24 @@ def run_sweeps(
         for tile in range(len(units.features)):
             tile_key = derive(key, 2 + tile)
             fits[sweep] += update_tile(tile_key, tile, model, units, components.roots, centres, tally, lanes)
+
+
+@kernel
+def run_subspot_sweeps(
+    seed: np.uint64,
+    done: int,
+    model: Model,
+    units: Units,
+    components: Components,
+    sums: Sums,
+    tally: Tally,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    fits: np.ndarray,
+    latent: Latent,
+) -> None:
+    """Each is a sweep of the spot model over the subspots, trades between siblings, and a draw of their features."""
+    for sweep in range(len(fits)):
+        run_sweeps(seed, done + sweep, model, units, components, sums, tally, scratch, fits[sweep : sweep + 1])
+        key = derive(~seed, done + sweep)
+        swap_siblings(derive(key, 0), model.delta, units, len(latent.members))
+        draw_latent(derive(key, 1), units, components, latent)
