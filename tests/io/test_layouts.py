@@ -14,8 +14,10 @@ from made_up import ORIENTATIONS, ari, striped
 from PIL import Image
 from scipy import sparse
 from scipy.io import mmwrite
+from typer.testing import CliRunner
 
 import napari_subspot as ss
+from napari_subspot.cli import app
 from napari_subspot.data.counts import find_counts
 from napari_subspot.data.sections import sections_of
 from napari_subspot.io import files
@@ -201,6 +203,12 @@ def test_visium_hd_gives_a_choice_of_bins(hd):
         ss.read(hd, bin_size=4)
     with pytest.raises(ValueError, match="has no bins"):
         ss.read(ss.datasets.sample_path(), bin_size=8)
+
+
+def test_the_command_passes_the_bin_size_on(hd):
+    refusal = CliRunner().invoke(app, ["view", str(hd), "--bin-size", "4"])
+    assert refusal.exit_code == 1
+    assert "no bins of 4" in refusal.output
 
 
 def test_bins_that_lost_their_link_use_the_slides_image(hd):

@@ -1,10 +1,12 @@
 """Legacy ST arrays, and cells and beads, as tables."""
 
 import gzip
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
 from made_up import AWKWARD_NAMES, grid
 from PIL import Image
 from scipy.spatial.distance import cdist
@@ -76,6 +78,18 @@ def test_legacy_names_alone_give_four_neighbours(tmp_path, checkerboard, genes_i
     assert not geometry.lattice.hexagonal
 
 
+@pytest.mark.parametrize("kept", [[], ["indices"], ["positions"], ["indices", "positions"]])
+def test_a_checkerboard_saved_as_h5ad_is_not_taken_for_visium(tmp_path, kept):
+    counts, spots = legacy(checkerboard=True)
+    adata = AnnData(counts)
+    if "indices" in kept:
+        adata.obs[["array_col", "array_row"]] = spots[["x", "y"]]
+    if "positions" in kept:
+        adata.obsm["spatial"] = spots[["x", "y"]].to_numpy()
+    adata.write(tmp_path / "a.h5ad")
+    assert (sections_of(ss.read(tmp_path / "a.h5ad"))[0].geometry.neighbours >= 0).sum(axis=1).max() == 4
+
+
 def test_each_legacy_section_gets_its_own_spot_file_and_image(tmp_path):
     counts, spots = legacy()
     for shift, name in enumerate(["A1", "A10", "B1"]):
@@ -124,6 +138,7 @@ def test_cells_and_beads_keep_their_other_columns(tmp_path, counts_name, name, c
         (lambda text: text.replace("cell 7,", "cell 7,oops", 1), r"line 9.*oops"),
         (lambda text: text.replace("cell 7,", "cell 8,", 1), "'cell 8' twice"),
         (lambda text: text.replace("cell ", "bead "), "Neither the rows"),
+        (lambda text: re.sub(r"cell 7,\d+", "cell 7,1.200", text), "'1.200' could have"),
         (lambda text: text[:-9], "cut short"),
     ],
 )
@@ -133,6 +148,14 @@ def test_a_bad_table_is_named(tmp_path, change, message):
     xy.to_csv(tmp_path / "where.csv")
     with pytest.raises(ValueError, match=message):
         ss.read(tmp_path / "counts.csv")
+
+
+def test_numbers_as_spreadsheets_show_them(tmp_path):
+    counts = counts_of(list("abc"))
+    counts.to_csv(tmp_path / "counts.csv")
+    (tmp_path / "xy.csv").write_text("id;x;y\na;1,573.25;1.573,25\nb;−2.5;1 200\nc;0.125;3,5\n", "utf-8")
+    expected = pd.DataFrame([[1573.25, 1573.25], [-2.5, 1200], [0.125, 3.5]], list("abc"))
+    assert_holds(ss.read(tmp_path), counts, expected)
 
 
 def test_an_unrelated_table_is_left_to_other_readers(tmp_path):

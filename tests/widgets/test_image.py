@@ -6,6 +6,7 @@ from qtpy.QtWidgets import QFileDialog
 
 import napari_subspot as ss
 from napari_subspot.data import pyramids
+from napari_subspot.data.mosaics import mosaics_of
 from napari_subspot.data.sections import sections_of
 
 RED = [255, 0, 0]
@@ -58,6 +59,24 @@ def test_attach_flip_save_and_detach(window, dock, tmp_path):
     window.settle()
     assert not window.viewer.layers["a"].rgb
     assert window.shown == ["Clusters"]
+
+
+def test_subspots_made_earlier_follow_the_image(window, dock):
+    window.dock("Enhance").start()
+    window.settle()
+    window.dock("Image").run_bar.button.click()
+    window.settle()
+    dock.buttons["Flip ↔"].click()
+    section = mosaics_of(window.workspace.study.subspots)[0].section
+    assert section.image.pixels[*section.image.to_pixels(section.xy[9]).astype(int)].tolist() == RED
+
+
+def test_tables_can_be_dropped(window, tmp_path):
+    adata = striped(8, hexagonal=False)
+    adata.obs_names = [f"{column}x{row}" for row, column in adata.obs[["array_row", "array_col"]].to_numpy()]
+    adata.to_df().to_csv(tmp_path / "A1.tsv.gz", sep="\t")
+    window.open(tmp_path / "A1.tsv.gz")
+    assert [layer.name for layer in window.viewer.layers][:2] == ["A1", "Clusters"]
 
 
 def test_a_misfit_is_named_until_it_is_put_right(window, dock):

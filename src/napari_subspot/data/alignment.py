@@ -12,7 +12,7 @@ from ..parameters.inputs import SCALE, SHIFT_X, SHIFT_Y, TURN
 
 @dataclass(frozen=True)
 class Alignment:
-    """Applied in this order, about the image's centre. Spots never move, so no result depends on it."""
+    """Applied in this order, about the image's centre. The spots stay where they are."""
 
     flip: bool = False
     """Left to right."""

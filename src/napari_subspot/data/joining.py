@@ -125,7 +125,7 @@ def _joined_obs(parts: list[AnnData]) -> pd.DataFrame:
 def _our_columns(adata: AnnData) -> list[str]:
     ours = {key: record for key in adata.uns if (record := records.get(adata, key))}
     columns = [column for key in ours for column in (key, keys.weight(key), keys.confidence(key))]
-    return columns + ["ambient_fraction"] * any(record["tool"] == "pp.denoise" for record in ours.values())
+    return columns + [keys.AMBIENT] * any(record["tool"] == "pp.denoise" for record in ours.values())
 
 
 def _users_in_all(parts: list[AnnData], slot: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The sections of an AnnData: which spots are theirs, where these lie, and on what image."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -182,6 +183,9 @@ def _positions(adata: AnnData) -> tuple[np.ndarray, np.ndarray | None]:
     if all(name in adata.obs for name in keys.ARRAY_INDEX):
         columns = [pd.to_numeric(np.asarray(adata.obs[name]), errors="coerce") for name in keys.ARRAY_INDEX]
         array_index = np.column_stack(columns).astype(float)
+        if _is_legacy(adata) and np.array_equal(adata.obsm.get(keys.SPATIAL, flat := array_index[:, ::-1]), flat):
+            # Bare indices on a checkerboard would be taken for Visium's hexagons.
+            return flat, None
         if keys.SPATIAL not in adata.obsm:
             return positions_of(array_index), array_index
     xy = np.asarray(adata.obsm[keys.SPATIAL], float)
@@ -190,10 +194,14 @@ def _positions(adata: AnnData) -> tuple[np.ndarray, np.ndarray | None]:
     return xy[:, :2], array_index
 
 
+def _is_legacy(adata: AnnData) -> bool:
+    return any(re.match(r"X?\d+x\d+", str(name)) for name in adata.obs_names[:1])
+
+
 def n_stacked(places: np.ndarray) -> int:
-    """A few cells may share a position; a tenth of them doing so are sections lying on each other."""
+    """Segmentation lists some cells twice. More repeats than that, or than a tenth of whole numbers, are sections."""
     repeats = len(places) - len(pd.unique(places[:, 0] * np.pi * 1e6 + places[:, 1]))
-    return repeats if repeats > max(1, 0.1 * len(places)) else 0
+    return repeats if repeats > max(1, (0.25 if (places % 1).any() else 0.1) * len(places)) else 0
 
 
 def _refuse_stacked(places: np.ndarray) -> None:

@@ -196,7 +196,9 @@ def _placing(size: tuple[int, int], sketch: np.ndarray, references: Mapping[str,
     upright = best == Alignment()
     if upright and same_size:
         return Placing(np.eye(3), name)
-    to_section = resizing((1, 1), (step, step)) @ resizing((1, 1), reference.pixels.shape) @ best.matrix(np.zeros(2)) @ centred
+    to_section = (
+        resizing((1, 1), (step, step)) @ resizing((1, 1), reference.pixels.shape) @ best.matrix(np.zeros(2)) @ centred
+    )
     change = " and ".join(["mirrored"] * best.flip + [f"turned by {best.turn:g}°"] * bool(best.turn))
     note = "" if upright else f"It was {change} to match the section's own image."
     return Placing(to_section, name if upright else None, note)

@@ -92,11 +92,24 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def _refuse_grouping_points(lines: list[str], separator: str, path: Path) -> None:
+    """Whole numbers beside 1.200, and no other kind of fraction, may be a European spreadsheet's thousands."""
+    text = separator.join(lines)
+    if "." not in text or re.search(r"\.(?!\d{3}(?!\d))|(?<!\d)0\.", text):
+        return
+    if re.search(r"(?<![\d.])[1-9]\d*(?![\d.])", text) and (grouped := re.search(r"\d+\.\d{3}", text)):
+        raise UnreadableError(
+            f"{path}: the count {grouped[0]!r} could have a decimal point or a thousands separator. "
+            "Save the numbers with no grouping."
+        )
+
+
 def _parse(block: list[Line], separator: str, columns: list[str], path: Path) -> tuple[list[str], np.ndarray]:
     require_at_most(path, len(columns), MOST_BARCODES, "columns")
     name = re.compile(rf'\s*(?:"((?:[^"]|"")*)"\s*?|([^"]*?)){re.escape(separator)}')
     if all(starts := [name.match(line) for _, line in block]):
         rests = [start.string[start.end() :].rstrip(separator + " ") for start in starts if start]
+        _refuse_grouping_points(rests, separator, path)
         try:
             values = np.loadtxt(filter(None, rests), np.float32, None, separator, ndmin=2, quotechar='"')
         except ValueError:

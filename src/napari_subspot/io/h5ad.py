@@ -13,7 +13,7 @@ from anndata import AnnData
 from ..data import keys, records
 from ..data.images import ATTACHED, attached_levels
 from ..data.sections import has_positions, in_tissue, library_column, n_stacked, sections_of
-from .coordinates import xy_columns
+from .coordinates import array_places, xy_columns
 from .files import UnreadableError, reading
 from .limits import require_matrix_fits, require_memory, require_spots_fit
 
@@ -98,6 +98,9 @@ def _find_positions(adata: AnnData) -> None:
         adata.obsm[keys.SPATIAL] = np.column_stack(columns).astype(float)
     elif name not in (None, keys.SPATIAL):
         adata.obsm[keys.SPATIAL] = np.asarray(table)
+    elif not has_positions(adata) and array_places(adata.obs_names[:1]) is not None:
+        if (places := array_places(adata.obs_names)) is not None:
+            adata.obsm[keys.SPATIAL] = places
 
 
 def _find_sections(adata: AnnData) -> None:

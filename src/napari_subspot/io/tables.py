@@ -58,6 +58,16 @@ def is_number(cell: str) -> bool:
     return re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", cell) is not None
 
 
+def _ungrouped(cell: str) -> str:
+    """A typeset minus, and thousands that are grouped in a way that leaves no doubt."""
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    for pattern in (r"(\s)\d{3}(?:\s\d{3})*(?:[.,]\d+)?", r"(,)\d{3}(?:,\d{3})*\.\d+", r"(\.)\d{3}(?:\.\d{3})*,\d+"):
+        if found := re.fullmatch(rf"[+-]?\d{{1,3}}{pattern}", cell):
+            cell = cell.replace(found[1], "")
+            break
+    return cell.replace(",", ".")
+
+
 def numbers(column: pd.Series, path: Path, what: str, *, missing: bool = False) -> np.ndarray:
     """A column of cells as floats. A comma is a decimal mark, unless it could as well group thousands."""
     text = column
@@ -69,7 +79,9 @@ def numbers(column: pd.Series, path: Path, what: str, *, missing: bool = False) 
                 "thousands separator. Save the numbers with a decimal point and no grouping."
             )
         text = column.str.replace(",", ".", regex=False)
-    values = pd.to_numeric(text, errors="coerce").to_numpy(float)
+    values = pd.to_numeric(text, errors="coerce").to_numpy(float, copy=True)
+    if (odd := np.isnan(values)).any():
+        values[odd] = pd.to_numeric(column[odd].map(_ungrouped), errors="coerce")
     bad = column[~np.isfinite(values)]
     bad = bad[~bad.str.lower().isin(_MISSING)] if missing else bad
     if len(bad):

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from napari.layers import Image, Layer
 
+from ..data import keys
 from ..data.alignment import Alignment
 from ..data.images import ATTACHED, alignment_of, attached_levels
 from ..data.sections import Section, in_tissue
 from ..io import attaching
 from ..pl.maps import Categories
+from ..pl.views import Sources
 from .backdrops import backdrop_affine, backdrop_layers
 from .part import Part
 from .study import Picture, Study
@@ -79,7 +81,7 @@ class Aligning(Part):
             for layer in self._backdrops():
                 if layer.metadata.get("section") == self.library:
                     layer.affine = backdrop_affine(self.study, self.section)
-            self.workspace.results_changed.emit()
+            self._announce()
 
     def mirror(self, *, vertically: bool = False) -> None:
         """As seen on screen, however the image is turned."""
@@ -134,6 +136,14 @@ class Aligning(Part):
         vars(self.study).pop("has_image", None)
         # Maps are opaque where there is no image under them.
         display.opacity = display.opacity
+        self._announce()
+
+    def _announce(self) -> None:
+        # Subspots are saved and drawn with their own record of the images.
+        if self.study.subspots is not None and keys.SPATIAL in self.adata.uns:
+            self.study.subspots.uns[keys.SPATIAL] = self.adata.uns[keys.SPATIAL]
+            # What is kept for predicting genes was guided by the image as it lay before.
+            self.study.sources = Sources(self.adata, self.study.subspots)
         self.workspace.results_changed.emit()
 
 
