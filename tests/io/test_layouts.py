@@ -276,14 +276,38 @@ def test_sizes_are_refused_from_the_header_alone(tmp_path, monkeypatch):
         files.read_text(tmp_path / "d.csv.gz")
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_spatialdata_puts_shapes_on_their_image(tmp_path, monkeypatch):
+@pytest.fixture
+def _spatialdata_can_write(monkeypatch):
+    """spatialdata 0.7's writer lists every chunk's length, which newer dask hands on and zarr refuses."""
     import zarr
-    from spatialdata import SpatialData, models, transformations
 
-    # spatialdata 0.7's writer passes chunks in a form that newer dask hands on and zarr refuses.
     create = zarr.create_array
-    monkeypatch.setattr(zarr, "create_array", lambda *args, **options: create(*args, **options | {"chunks": "auto"}))
+
+    def create_array(*args, chunks="auto", **options):
+        listed = isinstance(chunks, tuple) and all(isinstance(axis, tuple) for axis in chunks)
+        return create(*args, chunks=tuple(axis[0] for axis in chunks) if listed else chunks, **options)
+
+    monkeypatch.setattr(zarr, "create_array", create_array)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.usefixtures("_spatialdata_can_write")
+def test_spatialdata_puts_labelled_cells_at_their_centres(tmp_path):
+    from spatialdata import SpatialData, models
+
+    labels = np.zeros((40, 2100), np.uint16)
+    labels[2:6, 10:12], labels[10:13, 2040:2060], labels[30, 7], labels[20, 20] = 9, 2, 500, 3
+    adata = AnnData(np.ones((3, 2)), pd.DataFrame({"region": pd.Categorical(["cells"] * 3), "id": [500, 9, 2]}))
+    table = models.TableModel.parse(adata, region="cells", region_key="region", instance_key="id")
+    cells = models.Labels2DModel.parse(labels, scale_factors=[2], chunks=4096)
+    SpatialData(labels={"cells": cells}, tables={"table": table}).write(tmp_path / "s.zarr")
+    assert ss.read(tmp_path / "s.zarr").obsm["spatial"].tolist() == [[7.5, 30.5], [11, 4], [2050, 11.5]]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.usefixtures("_spatialdata_can_write")
+def test_spatialdata_puts_shapes_on_their_image(tmp_path):
+    from spatialdata import SpatialData, models, transformations
 
     adata = striped(6)
     xy = adata.obsm.pop("spatial") + 100
@@ -292,7 +316,7 @@ def test_spatialdata_puts_shapes_on_their_image(tmp_path, monkeypatch):
     column, row = ((xy[7] - [-40, 20]) / 2).astype(int)
     pixels[0, row - 2 : row + 3, column - 2 : column + 3] = 255
     to_global = transformations.Affine([[2, 0, -40], [0, 2, 20], [0, 0, 1]], ("x", "y"), ("x", "y"))
-    image = models.Image2DModel.parse(pixels, transformations={"global": to_global}, scale_factors=[2])
+    image = models.Image2DModel.parse(pixels, transformations={"global": to_global}, scale_factors=[2], chunks=500)
     table = models.TableModel.parse(adata[::-1].copy(), region="spots", region_key="region", instance_key="id")
     shapes = {"spots": models.ShapesModel.parse(xy, geometry=0, radius=20)}
     SpatialData(images={"he": image}, shapes=shapes, tables={"a": table, "b": table[:5].copy()}).write(

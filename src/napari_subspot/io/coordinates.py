@@ -1,6 +1,7 @@
 """Tables of positions other than Space Ranger's: legacy ST spot files, cells and beads."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -100,8 +101,12 @@ def without_repeats(table: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 def array_places(names: Iterable[str]) -> np.ndarray | None:
     """(x, y) on a legacy array, if every name is like `10x13`. R puts an X before them."""
-    places = pd.Series(list(names), dtype=object).str.extract(r"^X?(\d+(?:\.\d+)?)[xX×](\d+(?:\.\d+)?)$")
-    return None if places.empty or places.isna().any(axis=None) else places.to_numpy(float)
+    places = []
+    for name in names:
+        if not (found := re.fullmatch(r"X?(\d+(?:\.\d+)?)[xX×](\d+(?:\.\d+)?)", str(name))):
+            return None
+        places.append(found.groups())
+    return np.array(places, float) if places else None
 
 
 def array_index(places: np.ndarray) -> dict[str, np.ndarray]:

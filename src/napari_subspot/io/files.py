@@ -70,6 +70,7 @@ def open_text(path: Path) -> IO[str]:
 
 
 def _decoded(content: bytes, path: Path) -> CharsetMatch:
-    if (text := from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()) is None:
+    if not (matches := from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)):
         raise UnreadableError(f"{path} is not a text file.")
-    return text
+    # Text that is valid UTF-8 is never something else by chance, however odd its few signs look.
+    return min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset)

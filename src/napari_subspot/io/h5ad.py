@@ -98,9 +98,8 @@ def _find_positions(adata: AnnData) -> None:
         adata.obsm[keys.SPATIAL] = np.column_stack(columns).astype(float)
     elif name not in (None, keys.SPATIAL):
         adata.obsm[keys.SPATIAL] = np.asarray(table)
-    elif not has_positions(adata) and array_places(adata.obs_names[:1]) is not None:
-        if (places := array_places(adata.obs_names)) is not None:
-            adata.obsm[keys.SPATIAL] = places
+    elif not has_positions(adata) and (places := array_places(adata.obs_names)) is not None:
+        adata.obsm[keys.SPATIAL] = places
 
 
 def _find_sections(adata: AnnData) -> None:

@@ -51,9 +51,8 @@ def placed(
         names, place = names.append(table.index[unseen]), np.append(place, unseen)
     table = table.iloc[place].set_axis(names)
     require_spots_fit(path, len(table))
-    if keys.ARRAY_INDEX[0] not in table and array_places(names[:1]) is not None:
-        spots = array_places(names)
-        table = table.assign(**({} if spots is None else array_index(spots)))
+    if keys.ARRAY_INDEX[0] not in table and (spots := array_places(names)) is not None:
+        table = table.assign(**array_index(spots))
     if not keep_off_tissue and keys.IN_TISSUE in table and not (kept := table[keys.IN_TISSUE].to_numpy() != 0).all():
         if not kept.any():
             raise UnreadableError(f"{path} marks no spot as on tissue. Pass raw=True to read them all.")

@@ -9,6 +9,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ..data import keys
+from ..data.pyramids import windows
 from ..data.sections import entry_key, sections_of
 from ..runs import execute
 from . import attaching
@@ -81,17 +82,13 @@ def _chosen_table(path: Path, table: str | None, bin_size: int | None) -> str:
 
 def _place(adata: AnnData, store: Any, link: dict[str, Any]) -> None:
     """In each element's own coordinates, which for Visium are full-resolution pixels."""
-    from spatialdata import get_centroids
-    from spatialdata.transformations import Identity, set_transformation
-
     require_spots_fit(store.path, adata.n_obs)
     xy = np.full((adata.n_obs, 2), np.nan)
     for region, rows in adata.obs.groupby(link["region_key"], observed=True).indices.items():
         if region in store.shapes:
             centres = store[region].geometry.centroid.get_coordinates()
         else:
-            set_transformation(store[region], Identity(), "intrinsic")
-            centres = get_centroids(store[region], "intrinsic").compute()
+            centres = _label_centres(_full_size(store[region]))
         xy[rows] = centres.reindex(adata.obs[link["instance_key"]].iloc[rows].to_numpy())[["x", "y"]]
     if missing := int(np.isnan(xy).any(axis=1).sum()):
         raise UnreadableError(f"{missing} rows of the table in {store.path} annotate no shape or label.")
@@ -101,16 +98,33 @@ def _place(adata: AnnData, store: Any, link: dict[str, Any]) -> None:
     adata.obsm[keys.SPATIAL] = xy
 
 
+def _full_size(element: Any) -> Any:
+    from spatialdata import get_pyramid_levels
+
+    return get_pyramid_levels(element, n=0) if hasattr(element, "children") else element
+
+
+def _label_centres(labels: Any) -> pd.DataFrame:
+    """In one pass. spatialdata's own function reads the labels again for every row and every column."""
+    sums = []
+    for rows, columns in windows(labels.shape[-2:], (2048, 2048)):
+        block = np.asarray(labels.data[..., rows, columns])
+        *_, y, x = filled = np.nonzero(block)
+        pixels = pd.DataFrame({"x": x + columns.start + 0.5, "y": y + rows.start + 0.5, "area": 1})
+        sums.append(pixels.groupby(block[filled].astype(np.int64)).sum())
+    total = pd.concat(sums).groupby(level=0).sum()
+    return total.div(total["area"], axis=0)
+
+
 def _image_of(store: Any, region: str) -> tuple[str, np.ndarray] | None:
     """The largest image that shares a coordinate system with the element, and the map from its pixels to it."""
-    from spatialdata import get_pyramid_levels
     from spatialdata.transformations import get_transformation
 
     ours = get_transformation(store[region], get_all=True)
     found = []
     for name, image in store.images.items():
         theirs = get_transformation(image, get_all=True)
-        pixels = get_pyramid_levels(image, n=0) if hasattr(image, "children") else image
+        pixels = _full_size(image)
 
         for system in set(ours) & set(theirs) if "z" not in pixels.dims else ():
             to_system = [own[system].to_affine_matrix(_AXES, _AXES) for own in (ours, theirs)]
