@@ -4,6 +4,7 @@ import pytest
 from made_up import AWKWARD_NAMES, striped
 
 import napari_subspot as ss
+from napari_subspot.data import records
 from napari_subspot.data.joining import join_sections
 from napari_subspot.data.sections import sections_of
 
@@ -39,6 +40,18 @@ def test_our_results_are_left_behind_and_the_users_columns_kept():
     assert joined.uns["truth_colors"] == ["red", "green", "blue"]
     assert joined.obs["in_tissue"].all()
     assert "spatial_cluster" in first.obs
+
+
+def test_the_users_decisions_outlive_the_fits_beside_them(tmp_path):
+    first = striped(3)
+    first.obs["left_out"], first.obs["domain"], first.obs["usage_dominant"] = np.arange(9) < 2, "cortex", "1"
+    first.obs["usage_note"] = 1.0
+    for key, tool in {"left_out": "pp.exclude", "domain": "tl.annotate", "X_usage": "tl.programs"}.items():
+        records.store(first, key, tool, {}, "run", {})
+    ss.write(join_sections({"a": first, "b": striped(3)}), tmp_path / "a.h5ad")
+    obs = ss.read(tmp_path / "a.h5ad").obs
+    assert set(obs) - set(striped(3).obs) == {"left_out", "domain_before_joining", "usage_note", "library_id"}
+    assert list(obs.index[obs["left_out"].isin([True])]) == ["spot0-a", "spot1-a"]
 
 
 def test_awkward_names_keep_their_images_through_a_save(tmp_path):

@@ -14,6 +14,11 @@ from . import keys, records
 from .counts import find_counts
 from .sections import entry_key, has_positions, in_tissue, sections_of
 
+_USERS_DECISIONS = ("pp.exclude", "read_labels")
+# Of the columns and arrays that tools store beside their key.
+_ENDINGS = "weight confidence label rank basis landmark dominant gene anchor painted pinned".split()  # noqa: SIM905
+_NAMED_APART = {"pp.denoise": [keys.AMBIENT], "pp.quality": ["qc_depth", "qc_genes", "qc_mito"]}
+
 
 def join_sections(sections: Mapping[str, AnnData]) -> AnnData:
     """The sections end to end, on the genes that they share. The inputs are not changed.
@@ -32,7 +37,7 @@ def join_sections(sections: Mapping[str, AnnData]) -> AnnData:
     obs.index = make_index_unique(pd.Index(np.concatenate(barcodes)))
     obs[keys.LIBRARY] = pd.Categorical(libraries, pd.unique(libraries))
 
-    joined = AnnData(obs=obs, var=parts[0].var.iloc[columns[0]].copy())
+    joined = AnnData(obs=obs, var=parts[0].var.iloc[columns[0]].drop(columns=_ours(parts[0]), errors="ignore"))
     if joined.n_vars:
         joined.X = _stacked([_counts(name, adata) for name, adata in sections.items()], columns)
     for key in _users_in_all(parts, "layers"):
@@ -110,29 +115,40 @@ def _libraries(sections: Mapping[str, AnnData]) -> tuple[np.ndarray, dict[str, A
 
 
 def _joined_obs(parts: list[AnnData]) -> pd.DataFrame:
-    tables = [adata.obs.drop(columns=_our_columns(adata), errors="ignore") for adata in parts]
+    tables = [_users_obs(adata) for adata in parts]
     obs = pd.concat(tables, ignore_index=True)
     for name in obs.select_dtypes(["object", "string"]):
         # Text beside gaps or numbers cannot be saved as it is.
         labels = obs[name].map(str, na_action="ignore")
         ordered = [str(label) for table in tables if name in table for label in pd.Categorical(table[name]).categories]
         obs[name] = pd.Categorical(labels, list(dict.fromkeys([*ordered, *labels.dropna().unique()])))
+    obs = obs.astype({name: bool for name in obs.select_dtypes("boolean") if obs[name].notna().all()})
     if keys.IN_TISSUE in obs:
         obs[keys.IN_TISSUE] = np.concatenate([in_tissue(adata) for adata in parts]).astype(np.int64)
     return obs
 
 
-def _our_columns(adata: AnnData) -> list[str]:
-    ours = {key: record for key in adata.uns if (record := records.get(adata, key))}
-    columns = [column for key in ours for column in (key, keys.weight(key), keys.confidence(key))]
-    return columns + [keys.AMBIENT] * any(record["tool"] == "pp.denoise" for record in ours.values())
+def _ours(adata: AnnData) -> list[str]:
+    """The names of our results, in any slot."""
+    tools = {key: record["tool"] for key in adata.uns if (record := records.get(adata, key))}
+    fitted = [key for key, tool in tools.items() if tool not in _USERS_DECISIONS]
+    companions = [f"{stem}_{ending}" for key in fitted for stem in (key, key.removeprefix("X_")) for ending in _ENDINGS]
+    return [*fitted, *companions, *(name for tool in tools.values() for name in _NAMED_APART.get(tool, ()))]
+
+
+def _users_obs(adata: AnnData) -> pd.DataFrame:
+    """Domains that the user named stay as plain labels, and leave their key free for the joined data."""
+    named = [key for key in adata.obs if (records.get(adata, key) or {}).get("tool") == "tl.annotate"]
+    obs = adata.obs.drop(columns=_ours(adata), errors="ignore")
+    obs = obs.assign(**{f"{key}_before_joining": adata.obs[key] for key in named})
+    return obs.astype(dict.fromkeys(obs.select_dtypes(bool), "boolean"))
 
 
 def _users_in_all(parts: list[AnnData], slot: str) -> list[str]:
     return [
         key
         for key in getattr(parts[0], slot)
-        if key is not None and all(key in getattr(adata, slot) and not records.get(adata, key) for adata in parts)
+        if key is not None and all(key in getattr(adata, slot) and key not in _ours(adata) for adata in parts)
     ]
 
 
@@ -142,7 +158,7 @@ def _users_colours(parts: list[AnnData], obs: pd.DataFrame) -> dict[str, list[st
     for name in obs.select_dtypes("category"):
         colours: dict[str, str] = {}
         for adata in reversed(parts):
-            if name in adata.obs and name not in _our_columns(adata):
+            if name in adata.obs and name not in _ours(adata):
                 labels = map(str, pd.Categorical(adata.obs[name]).categories)
                 colours.update(zip(labels, adata.uns.get(keys.colours(name), ()), strict=False))
         if colours and all(str(label) in colours for label in obs[name].cat.categories):
