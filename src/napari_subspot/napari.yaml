@@ -18,6 +18,9 @@ contributions:
     - id: napari-subspot.embedding
       title: Embeddings and pseudotime
       python_name: napari_subspot.widgets.embedding:EmbeddingDock
+    - id: napari-subspot.image
+      title: Attach and align an image
+      python_name: napari_subspot.widgets.image:ImageDock
     - id: napari-subspot.enhance
       title: Subspot resolution
       python_name: napari_subspot.widgets.enhance:EnhanceDock
@@ -41,7 +44,8 @@ contributions:
       python_name: napari_subspot.widgets.export:ExportDock
   readers:
     - command: napari-subspot.read
-      filename_patterns: ["*.h5ad", "*.H5AD", "*.h5", "*.mtx", "*.mtx.gz"]
+      filename_patterns:
+        ["*.h5ad", "*.H5AD", "*.h5", "*.mtx", "*.mtx.gz", "*.zarr", "*.tsv", "*.tsv.gz", "*.csv", "*.csv.gz", "*.txt", "*.txt.gz"]
       accepts_directories: true
   sample_data:
     - key: simulated_section
@@ -54,6 +58,8 @@ contributions:
       display_name: Programs
     - command: napari-subspot.embedding
       display_name: Embedding
+    - command: napari-subspot.image
+      display_name: Image
     - command: napari-subspot.enhance
       display_name: Enhance
     - command: napari-subspot.genes
