@@ -1,5 +1,22 @@
 from . import datasets, export, pl, pp, tl
-from .io import read, write
+from .data.joining import join_sections
+from .io import align_image, attach_image, detach_image, read, write
 from .io.labels import read_labels, write_labels
+from .io.signatures import read_signatures
 
-__all__ = ["datasets", "export", "pl", "pp", "read", "read_labels", "tl", "write", "write_labels"]
+__all__ = [
+    "align_image",
+    "attach_image",
+    "datasets",
+    "detach_image",
+    "export",
+    "join_sections",
+    "pl",
+    "pp",
+    "read",
+    "read_labels",
+    "read_signatures",
+    "tl",
+    "write",
+    "write_labels",
+]

@@ -54,26 +54,42 @@ contributions:
   widgets:
     - command: napari-subspot.clusters
       display_name: Clusters
+    - command: napari-subspot.quality
+      display_name: Quality
+    - command: napari-subspot.denoise
+      display_name: Denoise
+    - command: napari-subspot.enhance
+      display_name: Enhance
+    - command: napari-subspot.genes
+      display_name: Genes
+    - command: napari-subspot.markers
+      display_name: Markers
+    - command: napari-subspot.annotate
+      display_name: Annotate
     - command: napari-subspot.programs
       display_name: Programs
     - command: napari-subspot.embedding
       display_name: Embedding
     - command: napari-subspot.image
       display_name: Image
-    - command: napari-subspot.enhance
-      display_name: Enhance
-    - command: napari-subspot.genes
-      display_name: Genes
-    - command: napari-subspot.denoise
-      display_name: Denoise
-    - command: napari-subspot.quality
-      display_name: Quality
-    - command: napari-subspot.markers
-      display_name: Markers
-    - command: napari-subspot.annotate
-      display_name: Annotate
     - command: napari-subspot.export
       display_name: Export
   menus:
     napari/layers/classify:
       - command: napari-subspot.clusters
+      - command: napari-subspot.enhance
+    napari/layers/filter:
+      - command: napari-subspot.denoise
+    napari/layers/measure:
+      - command: napari-subspot.quality
+      - command: napari-subspot.markers
+      - command: napari-subspot.programs
+      - command: napari-subspot.embedding
+    napari/layers/visualize:
+      - command: napari-subspot.genes
+    napari/layers/annotate:
+      - command: napari-subspot.annotate
+    napari/layers/register:
+      - command: napari-subspot.image
+    napari/layers/data:
+      - command: napari-subspot.export

@@ -2,8 +2,8 @@
 
 import typer
 
-from .programs import programs
 from .embeddings import diffusion, joint, transfer
+from .programs import programs
 from .run import run
 from .view import demo, view
 

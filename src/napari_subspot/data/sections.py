@@ -1,7 +1,7 @@
 """The sections of an AnnData: which spots are theirs, where these lie, and on what image."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -211,3 +211,8 @@ def _refuse_stacked(places: np.ndarray) -> None:
             f"{repeats} spots share their position with another, as spots of several sections do. "
             "Name each spot's section in obs['library_id'], or pass that column as library_key."
         )
+
+
+def section_codes(sections: Sequence[Section]) -> np.ndarray:
+    """For each unit of the sections, end to end, which one it belongs to."""
+    return np.repeat(np.arange(len(sections)), [len(section.rows) for section in sections])

@@ -12,7 +12,7 @@ from ..core.steps import finish
 from ..data import keys
 from ..data.embeddings import DIFFUSION, JOINT, PSEUDOTIME, axis_name, made_by, plane_of
 from .maps import Map, Values
-from .panels import _key
+from .panels import draw_key
 from .paper import PaperFigure, new_figure, style
 from .scatters import dot_rows, draw_dots, draw_trend
 from .views import Sources
@@ -123,4 +123,4 @@ def _panels(count: int, width_mm: float | None) -> tuple[PaperFigure, list[Axes]
 def _scatter(axes: Axes, xy: np.ndarray, rows: np.ndarray, shown: Map | None, *, keyed: bool = True) -> None:
     draw_dots(axes, xy, rows, shown)
     if shown is not None and keyed:
-        _key(axes, shown, rows)
+        draw_key(axes, shown, rows)

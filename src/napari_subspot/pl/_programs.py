@@ -49,7 +49,12 @@ def program_maps(adata: AnnData, key: str = PROGRAMS, *, opacity: float = OPACIT
     ]
     mosaics = mosaics_of(adata, analysed_rows(adata))
     panels = [
-        Panel(mosaic, shown, f"{mosaic.section.name}, {title}" if len(mosaics) > 1 else title, tissue_bounds(mosaic))
+        Panel(
+            mosaic,
+            shown,
+            f"{mosaic.section.name}, {title}" if len(mosaics) > 1 else title,
+            tissue_bounds(mosaic, in_tissue(adata)),
+        )
         for title, shown in titled
         for mosaic in mosaics
     ]

@@ -113,7 +113,7 @@ def weight_map(weights: np.ndarray) -> Values:
 
 
 def confidence_map(confidence: np.ndarray) -> Values:
-    return Values("Confidence", confidence, (0, 1), "share of draws with this label", "viridis")
+    return Values("Confidence", confidence, (0, 1), "share of votes for this label", "viridis")
 
 
 def ambient_map(fraction: np.ndarray) -> Values:

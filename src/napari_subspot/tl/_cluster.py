@@ -1,21 +1,22 @@
 """Spatial clustering of spots."""
 
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..core import clustering
+from ..core import batches, clustering
 from ..core.geometry import Graph
 from ..core.settle import Fit
 from ..core.steps import Steps, converted
 from ..data import annotation, clusters, keys, records
 from ..data.colours import carry_colours, colours_of
 from ..data.representations import spread, take_features
-from ..data.sections import Section, analysed_rows, sections_of
+from ..data.sections import Section, analysed_rows, section_codes, sections_of
 from ..parameters.clustering import CLUSTER_METHOD, DELTA, N_SWEEPS, NU, PRECISION, START, Q
 from ..pp._reduce import ensure_features
 from ..runs import Run, execute, seed_of
@@ -37,6 +38,8 @@ class Options:
     library_key: str | None = None
     rng: int = 0
     pins: str | None = None
+    connectivity_key: str | None = None
+    correct_batches: bool = True
 
     def __post_init__(self) -> None:
         self.q, self.nu = Q.check(self.q), NU.check(self.nu)
@@ -62,6 +65,8 @@ def cluster(
     start: str = START.default,
     precision: str = PRECISION.default,
     library_key: str | None = None,
+    connectivity_key: str | None = None,
+    correct_batches: bool = True,
     key_added: str = keys.CLUSTER,
     rng: int | np.random.Generator | None = 0,
 ) -> None:
@@ -87,12 +92,32 @@ def cluster(
         `"mixture"` or `"kmeans"`.
     precision
         `"shared"` or `"per_cluster"`.
+    connectivity_key
+        A graph in `obsp` to use instead of the lattice or the six nearest neighbours.
+    correct_batches
+        With several sections, shift each one's features onto the others'. Only features from `ss.pp.reduce`
+        are corrected, and what is stored does not change.
 
     Writes `obs[key_added]` ("1", "2", … by falling size), `obs[f"{key_added}_weight"]`,
     `obs[f"{key_added}_confidence"]`, `uns[f"{key_added}_colors"]` and `uns[key_added]`.
     """
-    options = Options(q, delta, nu, use_rep, init, n_sweeps, method, start, precision, library_key, seed_of(rng), pins)
-    sections = sections_of(adata, analysed_rows(adata), library_key)
+    options = Options(
+        q,
+        delta,
+        nu,
+        use_rep,
+        init,
+        n_sweeps,
+        method,
+        start,
+        precision,
+        library_key,
+        seed_of(rng),
+        pins,
+        connectivity_key,
+        bool(correct_batches),
+    )
+    sections = sections_of(adata, analysed_rows(adata), library_key, connectivity_key)
     _claim(adata, key_added)
     check_request(adata, options, sections)
     options.use_rep = use_rep or ensure_features(adata)
@@ -104,12 +129,19 @@ def default_delta(sections: Sequence[Section]) -> float:
     return 2.0 if lattice and not lattice.hexagonal else 3.0
 
 
+def corrects_batches(adata: AnnData, params: Mapping[str, Any]) -> bool:
+    """Other features are the user's own, or come from tools that have seen to it."""
+    record = records.get(adata, params.get("use_rep") or keys.REDUCED)
+    return bool(params.get("correct_batches", True) and record and record["tool"] == "pp.reduce")
+
+
 class Problem:
     """The arrays that a clustering needs, taken from the data. `cache` keeps what later runs can use again."""
 
     def __init__(self, adata: AnnData, options: Options, sections: Sequence[Section], cache: MutableMapping) -> None:
         assert options.use_rep is not None
         self._options, self._sections, self._cache = options, sections, cache
+        self._correcting = corrects_batches(adata, asdict(options))
         self._init, self._pins = check_request(adata, options, sections)
         self.features = take_features(adata, options.use_rep, np.concatenate([section.rows for section in sections]))
 
@@ -135,7 +167,10 @@ class Problem:
             n_sweeps=options.n_sweeps,
         )
         init, pins = (None if codes is None else codes[rows] for codes in (self._init, self._pins))
-        sampling = clustering.cluster(self.features[rows], self.graph, settings, init, self._cache, pins)
+        if "features" not in self._cache:
+            codes = section_codes(self._sections) * self._correcting
+            self._cache["features"] = yield from batches.correct_batches(self.features[rows], codes)
+        sampling = clustering.cluster(self._cache["features"], self.graph, settings, init, self._cache, pins)
         return (yield from converted(sampling, partial(clusters.in_rows, rows=rows, n_rows=len(self.features))))
 
 

@@ -8,18 +8,19 @@ import pandas as pd
 from anndata import AnnData
 
 from ..core import subspots as core
+from ..core.batches import correct_batches
 from ..core.lattice import Lattice
 from ..core.settle import Fit
 from ..core.steps import Steps, converted
 from ..data import clusters, keys, records
 from ..data.colours import colours_of
 from ..data.representations import is_nonlinear, take_features
-from ..data.sections import Section, analysed_rows, sections_of
+from ..data.sections import Section, analysed_rows, section_codes, sections_of
 from ..data.subspots import is_subspots, new_subspots
 from ..parameters.clustering import DELTA, MOST_SUBSPOTS, N_SWEEPS, NU, SUBSPOTS_PER_SIDE, TETHER
 from ..pp._reduce import default_features
 from ..runs import Run, execute, seed_of
-from ._cluster import default_delta
+from ._cluster import corrects_batches, default_delta
 
 
 def enhance(
@@ -101,14 +102,19 @@ def prepare(
         notes.append(f"{use_rep} is not linear in expression, so treating a spot as its subspots' mean is approximate.")
     places = (np.argsort(rows)[:, None] * parts + np.arange(parts)).ravel()
 
-    def in_data_order(fit: Fit) -> Fit:
-        per_unit = {"weights": fit.weights[places], "confidence": fit.confidence[places]}
-        return replace(fit, labels=used[fit.labels[places]], means=[fit.means[0][places]], **per_unit)
+    batch_codes = section_codes(sections) * corrects_batches(adata, earlier)
 
     def steps() -> Steps[Fit]:
-        return (
-            yield from converted(core.enhance(features, labels, lattices_of(sections), parts, settings), in_data_order)
-        )
+        corrected = yield from correct_batches(features, batch_codes)
+        # Stored features are on the spots' own scale, so that they average to them.
+        shifts = (features - corrected).repeat(parts, axis=0)
+
+        def in_data_order(fit: Fit) -> Fit:
+            per_unit = {"weights": fit.weights[places], "confidence": fit.confidence[places]}
+            return replace(fit, labels=used[fit.labels[places]], means=[(fit.means[0] + shifts)[places]], **per_unit)
+
+        sampling = core.enhance(corrected, labels, lattices_of(sections), parts, settings)
+        return (yield from converted(sampling, in_data_order))
 
     def commit(fit: Fit) -> AnnData:
         subspots = new_subspots(adata, sections, parts, earlier.get("library_key"))

@@ -2,16 +2,19 @@
 
 from typing import Any
 
+from .. import pl, tl
 from ..data import keys, records
+from ..data.embeddings import embeddings_of
 from ..parameters.clustering import CLUSTER_METHOD, PRECISION, START, Q
 from ..parameters.general import SEED
 from ..workspace.clustering import Clustering
 from ..workspace.columns import Columns
 from .choose_q import ChooseQ
-from .controls import combo, control, folded, form, set_choices, set_quietly, text_label, value_of
+from .controls import button, combo, control, folded, form, row, set_choices, set_quietly, text_label, value_of
 from .dock import Dock
 from .launcher import Launcher
 from .model_controls import ModelSliders, ShowButtons, settled_text
+from .plots import FigureWindow
 from .run_bar import RunBar
 
 _SHOW = [
@@ -29,6 +32,8 @@ class ClustersDock(Dock[Clustering]):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.section = combo("Which of the open sections to work on.", self.workspace.switch)
+        self.join = button("Join", "Cluster all open sections together, side by side.", self.workspace.join_studies)
+        self.shares = button("Shares", "Each section's share of each domain.", self._show_shares)
         self.q = control(Q)
         self._sliders = ModelSliders(self._request)
         self.delta, self.nu = self._sliders.delta, self._sliders.nu
@@ -41,7 +46,12 @@ class ClustersDock(Dock[Clustering]):
         self.column = combo("Show any column of the data.", lambda view: self.workspace.part(Columns).show(view))
         self.choose_q = ChooseQ(self.workspace, lambda q: setattr(self.q, "value", q))
         self.assemble(
-            form(("Section", self.section), self.q, text_label(Q.help, faint=True), *self._sliders.rows),
+            form(
+                ("Section", row(self.section, self.join, self.shares)),
+                self.q,
+                text_label(Q.help, faint=True),
+                *self._sliders.rows,
+            ),
             self.run_bar,
             self.show_buttons,
             self.column,
@@ -54,6 +64,8 @@ class ClustersDock(Dock[Clustering]):
     def load(self) -> None:
         options = self.part.options
         set_choices(self.section, [(study.name, study) for study in self.workspace.studies], self.workspace.study)
+        self.join.setVisible(sum(len(study.mosaics) == 1 for study in self.workspace.studies) > 1)
+        self.shares.setVisible(len(self.part.study.mosaics) > 1)
         for widget in (self.q, *self._more):
             set_quietly(widget, getattr(options, widget.name))
         assert options.delta is not None
@@ -67,7 +79,7 @@ class ClustersDock(Dock[Clustering]):
         # Pinning may have raised it.
         set_quietly(self.q, self.part.options.q)
         adata = self.part.adata
-        others = [(key, key) for key in adata.obsm if key not in (keys.SPATIAL, keys.REDUCED)]
+        others = [(key, key) for key in embeddings_of(adata) if key != keys.REDUCED]
         set_choices(self.features, [("Components of the counts", None), *others], self.part.options.use_rep)
 
     def start(self) -> None:
@@ -83,6 +95,10 @@ class ClustersDock(Dock[Clustering]):
         if any(params[name] != getattr(options, name) for name in ("q", "delta", "nu", "method", "rng")):
             return f"Showing the last finished map: q = {params['q']}, δ = {params['delta']:g}, ν = {params['nu']:g}."
         return settled_text(record)
+
+    def _show_shares(self) -> None:
+        with self.workspace.reporting():
+            FigureWindow(self, self.workspace, "Shares", pl.shares(tl.shares(self.part.adata)))
 
     def _request(self, **changes: Any) -> None:
         if self.workspace.study is not None:

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QGridLayout, QWidget
 from .controls import button, text_label
 from .docking import PLUGIN, open_dock
 
-_PER_ROW = 3
+_PER_ROW = 4
 
 
 class Launcher(QWidget):

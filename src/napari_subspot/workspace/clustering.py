@@ -11,6 +11,7 @@ from ..data import annotation, keys, records
 from ..data.annotation import Clusters, Edits
 from ..data.clusters import numbered_names
 from ..data.colours import carry_colours
+from ..data.embeddings import embeddings_of
 from ..data.sections import Section, analysed_rows, sections_of
 from ..parameters.clustering import Q
 from ..pl.maps import Categories, domain_map
@@ -46,7 +47,7 @@ class Clustering(Part):
         else:
             delta = _cluster.default_delta([mosaic.section for mosaic in study.mosaics])
             # Without counts, the only features are the user's own.
-            others = [key for key in self.adata.obsm if key != keys.SPATIAL]
+            others = embeddings_of(self.adata)
             use_rep = others[0] if others and not self.adata.n_vars else None
             self.options = _cluster.Options(min(Q.default, max(2, self.adata.n_obs // 3)), delta, use_rep=use_rep)
 
@@ -133,8 +134,15 @@ class Clustering(Part):
             raise ValueError("The features are not ready. Let the clustering finish first.")
         key, rows = self.options.use_rep or _reduce.default_features(self.adata), analysed_rows(self.adata)
         if self._sections is None or not np.array_equal(rows, self._sections[0]):
-            self._sections = rows, sections_of(self.adata, rows, self.options.library_key)
-        source = records.fingerprint(rows, np.asarray(self.adata.obsm.get(key, ()), np.float32)), key
+            self._sections = (
+                rows,
+                sections_of(self.adata, rows, self.options.library_key, self.options.connectivity_key),
+            )
+        source = (
+            records.fingerprint(rows, np.asarray(self.adata.obsm.get(key, ()), np.float32)),
+            key,
+            self.options.correct_batches,
+        )
         if source != self._cache[0]:
             self._cache = source, {}
         pins = annotation.PINNED if annotation.has_pins(self.adata) else None

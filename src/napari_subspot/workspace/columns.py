@@ -6,6 +6,7 @@ import numpy as np
 
 from ..data import keys
 from ..data.clusters import label_columns
+from ..data.embeddings import basis_key
 from ..data.representations import column_names
 from ..pl.views import View
 from .part import Part
@@ -20,8 +21,9 @@ class Columns(Part):
         obs, labels = self.adata.obs, label_columns(self.adata)
         numbers = obs.select_dtypes("number").columns
         found = [] if tables_only else [(key, View(key)) for key in obs if key in labels or key in numbers]
+        internal = {keys.SPATIAL, *map(basis_key, self.adata.obsm)}
         for table, values in self.adata.obsm.items():
-            if table != keys.SPATIAL and np.ndim(values) == 2:
+            if table not in internal and np.ndim(values) == 2:
                 names = column_names(self.adata, table)[:_MOST_COLUMNS_OF_A_TABLE]
                 found += [(f"{table}: {name}", View(name, table)) for name in names]
         return found

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 from weakref import WeakValueDictionary
 
@@ -12,6 +13,9 @@ from napari.components import ViewerModel
 from psygnal import Signal
 
 from ..data import keys
+from ..data.joining import join_sections
+from ..io.names import distinct
+from .backdrops import backdrop_layers
 from .display import Display
 from .jobs import Jobs
 from .pointer import Pointer
@@ -100,6 +104,17 @@ class Workspace:
                 self.display.opacity = saved["opacity"]
                 self.display.set_outlines(saved["outlines"])
             self.study_changed.emit()
+
+    def join_studies(self) -> None:
+        """Open all the separate sections once more, as one study that is clustered together."""
+        studies = [study for study in self.studies if len(study.mosaics) == 1]
+        with self.reporting():
+            names = distinct(study.name for study in studies)
+            joined = join_sections({name: study.adata for name, study in zip(names, studies, strict=True)})
+            paths = [study.path for study in studies if isinstance(study.path, Path)]
+            study = Study(joined, f"{len(studies)} sections", paths if len(paths) == len(studies) else None)
+            for data, options, _ in backdrop_layers(study):
+                self.viewer.add_image(data, **options)
 
     def select(self, rows: np.ndarray) -> None:
         """The one selection that the tissue, the plots and the tools share."""
