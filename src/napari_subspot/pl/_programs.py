@@ -18,7 +18,7 @@ from ..data.colours import PALETTE, fill_colours
 from ..data.mosaics import mosaics_of
 from ..data.program_groups import ProgramGroups
 from ..data.programs import PROGRAMS, Slots, dominant, first_genes, program_colours, record_of, score_table, top_genes
-from ..data.sections import analysed_rows
+from ..data.sections import analysed_rows, in_tissue
 from ..parameters.general import OPACITY
 from ..parameters.programs import N_TOP
 from .maps import Categories, Values, limits_of
