@@ -2,6 +2,8 @@
 
 import typer
 
+from .programs import programs
+from .embeddings import diffusion, joint, transfer
 from .run import run
 from .view import demo, view
 
@@ -15,3 +17,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(view)
 app.command()(run)
+app.command()(programs)
+app.command()(diffusion)
+app.command()(joint)
+app.command()(transfer)

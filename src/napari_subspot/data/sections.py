@@ -14,6 +14,7 @@ from scipy import sparse
 from ..core.geometry import Geometry, mutual
 from ..core.lattice import positions_of
 from . import keys
+from .exclusion import excluded
 from .images import ATTACHED, Image, alignment_of, best_image, scale_factor
 
 _VISIUM_PITCH_UM = 100.0
@@ -95,7 +96,7 @@ def in_tissue(adata: AnnData) -> np.ndarray:
 
 def analysed_rows(adata: AnnData) -> np.ndarray:
     """The spots that the tools work on."""
-    rows = np.flatnonzero(in_tissue(adata))
+    rows = np.flatnonzero(in_tissue(adata) & ~excluded(adata))
     if not len(rows):
         raise ValueError("No spot is on tissue: obs['in_tissue'] is 0 everywhere, or the data is empty.")
     return rows

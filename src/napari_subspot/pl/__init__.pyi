@@ -1,2 +1,16 @@
+from ._markers import marker_dots as marker_dots
+from ._markers import marker_heatmap as marker_heatmap
+from ._embeddings import embedding as embedding
+from ._embeddings import gene_trend as gene_trend
+from ._embeddings import joint_spectrum as joint_spectrum
 from ._spatial import spatial as spatial
+from ._tables import borders as borders
+from ._tables import confusion as confusion
+from ._tables import q_curve as q_curve
+from ._tables import quality as quality
+from ._tables import shares as shares
+from ._programs import program_curves as program_curves
+from ._programs import program_replicates as program_replicates
+from ._programs import program_correlation as program_correlation
+from ._programs import program_genes as program_genes
 from .views import View as View
