@@ -12,15 +12,15 @@ contributions:
     - id: napari-subspot.clusters
       title: Spatial clusters
       python_name: napari_subspot.widgets.clusters:ClustersDock
-    - id: napari-subspot.image
-      title: Attach and align an image
-      python_name: napari_subspot.widgets.image:ImageDock
     - id: napari-subspot.programs
       title: Gene programs
       python_name: napari_subspot.widgets.programs:ProgramsDock
     - id: napari-subspot.embedding
       title: Embeddings and pseudotime
       python_name: napari_subspot.widgets.embedding:EmbeddingDock
+    - id: napari-subspot.image
+      title: Attach and align an image
+      python_name: napari_subspot.widgets.image:ImageDock
     - id: napari-subspot.enhance
       title: Subspot resolution
       python_name: napari_subspot.widgets.enhance:EnhanceDock
@@ -54,12 +54,12 @@ contributions:
   widgets:
     - command: napari-subspot.clusters
       display_name: Clusters
-    - command: napari-subspot.image
-      display_name: Image
     - command: napari-subspot.programs
       display_name: Programs
     - command: napari-subspot.embedding
       display_name: Embedding
+    - command: napari-subspot.image
+      display_name: Image
     - command: napari-subspot.enhance
       display_name: Enhance
     - command: napari-subspot.genes
