@@ -82,7 +82,8 @@ class ImageDock(Dock[Aligning]):
             box.native.setSingleStep(step)
 
     def start(self) -> None:
-        folder = self.part.study.path.parent if self.part.study.path else Path.home()
+        source = self.part.study.path
+        folder = source.parent if isinstance(source, Path) else Path.home()
         patterns = " ".join(f"*{ending} *{ending.upper()}" for ending in ENDINGS)
         path, _ = QFileDialog.getOpenFileName(self, "Attach an image", str(folder), f"Images ({patterns})")
         if path:
