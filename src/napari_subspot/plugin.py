@@ -22,19 +22,11 @@ def open_sample() -> list[LayerData]:
 
 
 def _read(path: Any, **options: Any) -> list[LayerData]:
-    from .io.saved import read_subspots, spots_path
     from .workspace.backdrops import backdrop_layers
     from .workspace.study import Study
 
-    def study(path: Path) -> Study:
-        if not options:
-            return Study.open(path)
-        path = spots_path(path)
-        name = io.sample_name(path, options.get("bin_size"))
-        return Study(io.read(path, raw=True, **options), name, path, read_subspots(path))
-
     paths = [path] if isinstance(path, str | Path) else path
-    layers = [layer for path in paths for layer in backdrop_layers(study(Path(path)))]
+    layers = [layer for path in paths for layer in backdrop_layers(Study.open(Path(path), **options))]
     # Without a window there is nothing to dock to, and perhaps no Qt at all.
     if "napari._qt" in sys.modules:
         from .widgets.docking import open_first_dock_soon

@@ -105,4 +105,4 @@ def owner_of(adata: AnnData, column: str | None) -> str | None:
             if column in columns:
                 return key
     stem = (column or "").rpartition("_")[0]
-    return stem if stem in adata.obs and get(adata, stem) else None
+    return next((key for key in (stem, f"X_{stem}") if get(adata, key)), None)

@@ -4,6 +4,7 @@ import inspect
 import math
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from os import PathLike, fspath
 from typing import Any
 
@@ -13,6 +14,8 @@ from anndata import AnnData
 from .. import pl, pp, tl
 from ..data import annotation, keys, records
 from ..data.annotation import Clusters, Edits
+from ..data.images import ATTACHED, Alignment, alignment_of
+from ..data.sections import sections_of
 from ..data.subspots import enhancement_record, parents_in
 from ..pl.views import View
 
@@ -25,6 +28,7 @@ def script(
     *,
     subspots: AnnData | None = None,
     views: Sequence[View] = (),
+    reader_options: Mapping[str, Any] | None = None,
     **figure: Any,
 ) -> str:
     """Python that reads `source` and gives the same labels, edits and figure.
@@ -39,6 +43,7 @@ def script(
     if subspots is not None:
         parents_in(subspots, adata)
     writer = _Writer(adata)
+    writer.images()
     writer.step(keys.EXCLUDED)
     writer.step(keys.CLUSTER)
     writer.edits()
@@ -59,10 +64,11 @@ def script(
         [
             '"""Repeats an analysis made with napari-subspot."""',
             "",
+            *["import pandas as pd"] * any("pd.Categorical" in line for line in writer.lines),
             "import napari_subspot as ss",
             "",
             *writer.lists,
-            "adata = " + _call("ss.read", _literal(paths), raw=True),
+            "adata = " + _call("ss.read", _literal(paths), raw=True, **(reader_options or {})),
             *writer.lines,
             "",
             'ss.write_labels(adata, "labels.csv")',
@@ -92,7 +98,7 @@ class _Writer:
         self._done.add(key)
         records.require_fresh(adata, key)
         params = dict(record["params"])
-        for earlier in (*record["inputs"], params.get("init")):
+        for earlier in (*record["inputs"], params.get("init"), params.get("labels_key")):
             self.step(earlier)
         if record["tool"] == "read_labels":
             self.lines.append(_call("ss.read_labels", "adata", _literal(params["path"])))
@@ -100,11 +106,17 @@ class _Writer:
         if key == keys.EXCLUDED and (by_hand := adata.obs[keys.EXCLUDED_BY_HAND].to_numpy(bool)).any():
             params["spots"] = self._spots("EXCLUDED", by_hand)
         if record["tool"] == "pp.denoise" and record["model"] == "cellsweep":
-            params["labels_key"] = self._column(f"{key}_label")
+            # They may come from a clustering that has since been replaced.
+            params["labels_key"] = self._column(f"{key}_label", "cellsweep_type")
         if params.get("pins") == annotation.PINNED:
             self.lines.append(_call("ss.tl.annotate", "adata", pinned=self._marks("PINNED", Edits.of(adata).pinned)))
         namespace, name = record["tool"].split(".")
         tool = getattr(_TOOLS[namespace], name)
+        required = [name for name, given in inspect.signature(tool).parameters.items() if given.default is given.empty]
+        if not set(required[1:]) <= set(params):
+            # Labels that were painted, or that came from other data.
+            self._column(key, key)
+            return
         self.lines.append(_call(f"ss.{record['tool']}", "adata", **_unusual(tool, params | {"key_added": key})))
         if key == keys.CLUSTER:
             self.lines.append(f"adata.uns[{keys.colours(key)!r}] = {_literal(Clusters.of(adata).colours)}")
@@ -135,12 +147,22 @@ class _Writer:
             self.lists += [f"{variable} = [", *_wrapped(list(map(_literal, self._adata.obs_names[mask]))), "]", ""]
         return _Code(variable)
 
-    def _column(self, key: str) -> str:
-        """CellSweep's labels may come from a clustering that has since been replaced, so they are written out."""
-        codes = Clusters.of(self._adata, key).codes
-        self.lists += ["CELL_TYPES = [", *_wrapped([str(code) if code >= 0 else "None" for code in codes]), "]", ""]
-        self.lines.append('adata.obs["cellsweep_type"] = CELL_TYPES')
-        return "cellsweep_type"
+    def _column(self, key: str, new_key: str) -> str:
+        """Write out labels that no call could make again."""
+        labels, variable = Clusters.of(self._adata, key), f"CODES_{len(self.lists)}"
+        self.lists += [f"{variable} = [", *_wrapped(list(map(str, labels.codes))), "]", ""]
+        self.lines.append(f"adata.obs[{new_key!r}] = pd.Categorical.from_codes({variable}, {_literal(labels.names)})")
+        self.lines.append(f"adata.uns[{keys.colours(new_key)!r}] = {_literal(labels.colours)}")
+        return new_key
+
+    def images(self) -> None:
+        sections = sections_of(self._adata)
+        for section in sections:
+            which = {"library_id": section.name} if len(sections) > 1 else {}
+            if attached := section.spatial.get(ATTACHED):
+                self.lines.append(_call("ss.attach_image", "adata", _literal(attached["path"]), **which))
+            if (alignment := alignment_of(section.spatial)) != Alignment():
+                self.lines.append(_call("ss.align_image", "adata", **asdict(alignment), **which))
 
 
 def _unusual(tool: Any, params: Mapping[str, Any]) -> dict[str, Any]:
@@ -166,6 +188,8 @@ def _literal(value: Any) -> str:
         return value
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
+    if isinstance(value, PathLike):
+        value = fspath(value)
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{_literal(key)}: {_literal(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):

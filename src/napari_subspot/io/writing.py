@@ -37,7 +37,14 @@ def write(adata: anndata.AnnData, path: str | PathLike[str]) -> None:
     if Path(path).suffix.lower() != ".h5ad":
         raise ValueError(f"path must end in .h5ad, not {str(path)!r}.")
     with atomic(path) as draft, anndata.settings.override(allow_write_nullable_strings=True):
-        adata.write_h5ad(draft)
+        try:
+            adata.write_h5ad(draft)
+        except TypeError as error:
+            where = " ".join(getattr(error, "__notes__", ()))
+            raise ValueError(
+                f"{path} was not written, because something in the data cannot be saved, such as a column that mixes "
+                f"kinds of value ({error}. {where}). Any earlier file is unchanged."
+            ) from error
 
 
 def write_csv(table: pd.DataFrame, path: str | PathLike[str]) -> None:

@@ -61,7 +61,7 @@ def draw_q_curve(axes: Axes, table: pd.DataFrame) -> None:
     for q, value in curve[table["suggested"]].items():
         axes.plot([q], [value], "o", color=_MARK)
         axes.annotate(f"elbow: q = {q}", (q, value), (4, 7), textcoords="offset points", color=_MARK)
-    axes.set_ylabel("−log likelihood / 1000")
+    axes.set_ylabel("−log lik. / 1000")
     _q_axis(axes)
 
 

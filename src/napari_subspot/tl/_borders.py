@@ -19,7 +19,7 @@ def borders(
     """squidpy's neighbourhood enrichment of the domains, on the clustering's graph: a z-score for each pair.
 
     Compact domains touch less than shuffled labels would, so most scores are negative: the highest mark the borders.
-    `attrs["contacts"]` has the numbers of touching pairs of spots.
+    `attrs["contacts"]` has the numbers of touching pairs of spots. A pair that no shuffle makes touch has NaN.
     """
     return execute(prepare(adata, key, library_key, seed_of(rng)))
 
@@ -40,7 +40,8 @@ def prepare(adata: AnnData, key: str | None = None, library_key: str | None = No
         obs = pd.DataFrame({"label": labels[np.searchsorted(rows, graph.rows)], "section": pd.Categorical(section)})
         bare = AnnData(obs=obs.rename(index=str), obsp={"spatial_connectivities": edges})
         options = {"library_key": "section"} if len(sections) > 1 else {}
-        scores, contacts = nhood_enrichment(bare, "label", seed=seed, copy=True, show_progress_bar=False, **options)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            scores, contacts = nhood_enrichment(bare, "label", seed=seed, copy=True, show_progress_bar=False, **options)
         table = pd.DataFrame(scores, labels.categories, labels.categories)
         table.attrs["contacts"] = contacts.tolist()
         return table

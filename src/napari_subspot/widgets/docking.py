@@ -5,7 +5,8 @@ import sys
 from typing import Any
 
 import napari
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QTabBar
 
 PLUGIN = "napari-subspot"
 
@@ -15,6 +16,10 @@ def open_dock(viewer: Any, name: str) -> Any:
     dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
     dock.show()
     dock.raise_()
+    # With many docks, names that scroll read better than names cut to three letters.
+    for tabs in dock.parentWidget().findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+        tabs.setElideMode(Qt.TextElideMode.ElideNone)
+        tabs.setUsesScrollButtons(True)
     return widget
 
 

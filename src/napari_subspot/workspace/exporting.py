@@ -85,7 +85,7 @@ class Exporting(Part):
 
     def save_script(self, path: Path) -> None:
         with self.workspace.reporting():
-            options = self._options() | {"dpi": self.figure.dpi}
+            options = self._options() | {"dpi": self.figure.dpi, "reader_options": self.study.reader_options}
             text = export.script(
                 self.adata, self.study.source, subspots=self._subspots(), views=self._views(), **options
             )

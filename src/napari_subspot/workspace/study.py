@@ -48,6 +48,7 @@ class Study:
         self.mosaics = mosaics_of(adata)
         self.placement = Placement.of([mosaic.section for mosaic in self.mosaics])
         self.board = Board.of(self.mosaics, self.placement)
+        self.reader_options: dict[str, Any] = {}
         self.pictures: dict[str, Picture] = {}
         """By role, which unlike a layer's name never changes."""
         self.parts: dict[Any, Any] = {}
@@ -65,9 +66,12 @@ class Study:
             self.set_subspots(subspots, Board.of(mosaics_of(subspots), self.placement))
 
     @classmethod
-    def open(cls, path: Path) -> "Study":
+    def open(cls, path: Path, **options: Any) -> "Study":
         path = spots_path(path)
-        return cls(io.read(path, raw=True), io.sample_name(path), path.absolute(), read_subspots(path))
+        name = io.sample_name(path, options.get("bin_size"))
+        study = cls(io.read(path, raw=True, **options), name, path.absolute(), read_subspots(path))
+        study.reader_options = options
+        return study
 
     @property
     def source(self) -> Path | list[Path]:
