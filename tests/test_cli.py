@@ -65,7 +65,7 @@ def test_sections_with_one_name_do_not_overwrite_each_other(section, tmp_path):
     paths = [tmp_path / "x" / "a.h5ad", tmp_path / "y" / "A.h5ad"]
     for path, n_obs in zip(paths, (100, 200), strict=True):
         ss.write(section[:n_obs].copy(), path)
-    assert subspot("run", *paths, "-q", 2, "--out", tmp_path).exit_code == 0
+    assert subspot("run", *paths, "-q", 2, "--no-enhance", "--jobs", 2, "--out", tmp_path).exit_code == 0
     assert [ss.read(tmp_path / name).n_obs for name in ("a.h5ad", "A-2.h5ad")] == [100, 200]
 
 
@@ -81,7 +81,7 @@ def test_auto_q_denoising_and_the_report(tmp_path):
     adata = ss.datasets.simulate(30, 30, n_genes=150)
     adata.var_names = [*AWKWARD_NAMES, *adata.var_names[6:]]
     ss.write(adata, tmp_path / "it's.h5ad")
-    arguments = ["-q", "auto", "--denoise", "--genes", "a/b,<b>x", "--out", tmp_path / "out"]
+    arguments = ["-q", "auto", "--denoise", "--genes", "a/b,<b>x", "--jobs", 1, "--out", tmp_path / "out"]
     result = subspot("run", tmp_path / "absent", tmp_path / "it's.h5ad", *arguments)
     assert result.exit_code == 1
     assert "Error: absent:" in result.output
@@ -89,7 +89,7 @@ def test_auto_q_denoising_and_the_report(tmp_path):
     saved = ss.read(tmp_path / "out" / "it's.h5ad")
     assert saved.uns["X_reduced"]["params"]["layer"] == "denoised"
     assert abs(saved.uns["spatial_cluster"]["params"]["q"] - 7) <= 1
-    pictures = {path.name.removeprefix("it's.") for path in (tmp_path / "out").glob("*.png")}
+    pictures = {path.name.removeprefix("it's.") for path in (tmp_path / "out").glob("it*.png")}
     assert {"gene.a_b.png", "gene._b_x.png", "contamination.png", "q.png", "markers.png"} <= pictures
     page = (tmp_path / "out" / "it's.html").read_text("utf-8")
     assert page.count("<img ") == page.count('src="data:image/png;base64,') == len(pictures)

@@ -19,7 +19,9 @@ def test_a_section_and_cells_without_positions_are_grouped_and_scored(tmp_path):
     ss.write(section, paths[0])
     ss.write(cells, paths[1])
     (tmp_path / "sets.gmt").write_text("".join("\t".join([f"=T{c}", "", *markers_of(c)]) + "\n" for c in range(3)))
-    result = programs(*paths, "--out", out, "--max-k", 4, "--n-replicates", 6, "--signatures", tmp_path / "sets.gmt")
+    result = programs(
+        *paths, "--jobs", 1, "--out", out, "--max-k", 4, "--n-replicates", 6, "--signatures", tmp_path / "sets.gmt"
+    )
     assert result.exit_code == 0, result.output
 
     ss.tl.programs(cells, max_k=4, n_replicates=6)

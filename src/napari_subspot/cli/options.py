@@ -3,11 +3,15 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..parameters.cohorts import JOBS
 from ..parameters.kinds import Choice, Number
+
+if TYPE_CHECKING:
+    from ..tasks import Outcome
 
 
 def option(parameter: Number | Choice, *flags: str) -> Any:
@@ -17,6 +21,19 @@ def option(parameter: Number | Choice, *flags: str) -> Any:
 
     metavar = "|".join(parameter.options) if isinstance(parameter, Choice) else None
     return typer.Option(*flags, help=parameter.help, callback=check, metavar=metavar)
+
+
+Jobs = Annotated[int | None, option(JOBS)]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on a Dask cluster, whose workers see the same files.")
+]
+
+
+def echo_outcome(outcome: "Outcome", prefix: str) -> None:
+    for note in outcome.notes:
+        typer.echo(f"Warning: {prefix}{note}", err=True)
+    if outcome.error is not None:
+        typer.echo(f"Error: {prefix}{outcome.error}", err=True)
 
 
 @contextmanager

@@ -1,21 +1,29 @@
 """The files that `subspot programs` writes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.figure import Figure
 
 from .. import io, pl, tl
+from ..core.programs import Plan, agree, plan
+from ..core.replicates import batches_of, fit_replicates
+from ..core.steps import Steps, at_once, finish
 from ..data.program_groups import ProgramGroups
-from ..data.programs import PROGRAMS, programs_alone, score_table, top_genes, usage_table
+from ..data.programs import PROGRAMS, Source, programs_alone, score_table, top_genes, usage_table
 from ..data.sections import has_positions, in_tissue
 from ..io.writing import write_csv
 from ..parameters.programs import N_TOP
 from ..pipeline import save_figure
 from ..pl._programs import program_maps
+from ..runs import execute
+from ..tasks import Submit
+from ..tl._programs import Options, prepare
 from ..tl._score_programs import Signatures
 
 GROUPS = "program_groups"
@@ -32,13 +40,51 @@ def check_paths(paths: Sequence[Path], names: Sequence[str], out: Path) -> None:
         raise ValueError(f"--out must be a folder, but {out} is a file.")
 
 
-def analyse(path: Path, name: str, out: Path, options: Mapping[str, Any], signatures: Signatures | None) -> AnnData:
-    """Returns the result without its counts, so that many samples fit in memory."""
-    adata = io.read(path)
-    try:
-        tl.programs(adata, **options)
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from error
+@dataclass(frozen=True)
+class ProgramsJob:
+    """Gives the sample's result without its counts, so that many samples fit in memory."""
+
+    path: Path
+    name: str
+    out: Path
+    options: Options
+    signatures: Signatures | None
+
+    def whole(self) -> AnnData:
+        adata = io.read(self.path)
+        execute(prepare(adata, self.options))
+        return _save(adata, self)
+
+    def in_pieces(self, submit: Submit) -> Any:
+        """Each batch of replicates is a task."""
+        planned = submit(self._plan)
+        return submit(self._agree, planned, *(submit(_fit, planned, *batch) for batch in self._batches()))
+
+    def _batches(self) -> list[tuple[int, np.ndarray]]:
+        return [(k, batch) for k in self.options.ks for batch in batches_of(k, self.options.settings.effort)]
+
+    def _plan(self) -> Plan:
+        options = self.options
+        source = Source.of(io.read(self.path), options.ks[0], options.layer, PROGRAMS)
+        counts = source.counts.csr(source.rows, genes_only=True)
+        return finish(plan(counts, options.ks, options.settings, choose=options.k is None))
+
+    def _agree(self, planned: Plan, *fitted: np.ndarray) -> AnnData:
+        def gathered(k: int) -> Steps[np.ndarray]:
+            own = [programs for (its_k, _), programs in zip(self._batches(), fitted, strict=True) if its_k == k]
+            return at_once(lambda: np.concatenate(own))
+
+        adata = io.read(self.path)
+        execute(replace(prepare(adata, self.options), steps=agree(planned, gathered)))
+        return _save(adata, self)
+
+
+def _fit(planned: Plan, k: int, batch: np.ndarray) -> np.ndarray | None:
+    return finish(fit_replicates(planned.matrix, k, planned.efforts[k], [batch])) if k in planned.efforts else None
+
+
+def _save(adata: AnnData, job: ProgramsJob) -> AnnData:
+    name, out, signatures = job.name, job.out, job.signatures
     # Saved first, so that a figure or signature that is refused does not cost the fit.
     io.write(adata, out / f"{name}.programs.h5ad")
     tables = {
@@ -47,7 +93,7 @@ def analyse(path: Path, name: str, out: Path, options: Mapping[str, Any], signat
         "k": adata.uns[PROGRAMS]["trials"],
     }
     figures = {"genes": pl.program_genes(adata), "replicates": pl.program_replicates(adata)}
-    if options["k"] is None:
+    if job.options.k is None:
         figures["k"] = pl.program_curves(adata)
     if has_positions(adata):
         figures["usages"] = program_maps(adata)

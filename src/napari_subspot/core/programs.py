@@ -1,6 +1,6 @@
 """From counts to gene programs: one factorisation, or the consensus of many."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
@@ -62,6 +62,21 @@ class Settings:
     noise_limit: bool
 
 
+@dataclass(frozen=True)
+class Plan:
+    """All that is settled before the first replicate, so that replicates can be fitted anywhere."""
+
+    inputs: Inputs
+    matrix: Exact
+    settings: Settings
+    efforts: dict[int, Effort]
+    """For each k to try, rising."""
+    most: int
+    """The largest k that may be chosen."""
+    above_noise: int | None
+    """Known only when k is to be chosen."""
+
+
 class Single(NamedTuple):
     programs: Programs
     error: float
@@ -92,6 +107,11 @@ def single(
 
 def consensus(counts: sparse.csr_array, ks: Sequence[int], settings: Settings, *, choose: bool) -> Steps[Consensus]:
     """The programs for the one k given or, with `choose`, for the largest of the rising `ks` that qualifies."""
+    planned = yield from plan(counts, ks, settings, choose=choose)
+    return (yield from agree(planned, lambda k: fit_replicates(planned.matrix, k, planned.efforts[k])))
+
+
+def plan(counts: sparse.csr_array, ks: Sequence[int], settings: Settings, *, choose: bool) -> Steps[Plan]:
     yield Progress("Choosing genes", 0)
     inputs = inputs_for(settings.recipe, counts, ks[0])
     matrix = Exact(inputs.matrix)
@@ -108,9 +128,15 @@ def consensus(counts: sparse.csr_array, ks: Sequence[int], settings: Settings, *
 
     # Fits of noise are the slowest to settle, and serve only to complete the curves.
     glance = replace(settings.effort, n_starts=1, exact_passes=_GLANCE_PASSES)
+    return Plan(inputs, matrix, settings, {k: settings.effort if k <= most else glance for k in ks}, most, above_noise)
+
+
+def agree(planned: Plan, replicates_of: Callable[[int], Steps[np.ndarray]]) -> Steps[Consensus]:
+    inputs, matrix, settings, most = planned.inputs, planned.matrix, planned.settings, planned.most
+    ks, above_noise, choose = list(planned.efforts), planned.above_noise, planned.above_noise is not None
     trials, chosen = [], None
     for place, k in enumerate(ks):
-        fitting = fit_replicates(matrix, k, settings.effort if k <= most else glance)
+        fitting = replicates_of(k)
         replicates = yield from _staged(fitting, f"Fitting {k} programs", sum(ks[:place]) / sum(ks), k / sum(ks))
         with serial_blas():
             agreed, medians, trial = _judge(matrix, replicates, settings)

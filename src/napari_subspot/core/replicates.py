@@ -34,8 +34,17 @@ class Effort:
     """The most that a replicate gets on the matrix itself, after its starts on a sketch."""
 
 
-def fit_replicates(matrix: Exact, k: int, effort: Effort) -> Steps[np.ndarray]:
-    """Programs of unit length: (replicates, k, genes)."""
+def batches_of(k: int, effort: Effort) -> list[np.ndarray]:
+    """The replicates that are fitted together. A batch gives the same programs wherever it is run."""
+    size = max(1, min(_BATCH_ROWS // k, -(-effort.n_replicates // 2)))
+    return np.split(np.arange(effort.n_replicates), range(size, effort.n_replicates, size))
+
+
+def fit_replicates(
+    matrix: Exact, k: int, effort: Effort, batches: Sequence[np.ndarray] | None = None
+) -> Steps[np.ndarray]:
+    """Programs of unit length: (replicates, k, genes), of all the batches unless some are given."""
+    batches = batches or batches_of(k, effort)
     yield Progress("Fitting", 0)
     rough = _rough(matrix, k, effort)
     programs = np.empty((effort.n_replicates, k, matrix.shape[1]), np.float32)
@@ -58,11 +67,9 @@ def fit_replicates(matrix: Exact, k: int, effort: Effort) -> Steps[np.ndarray]:
         programs[replicates] = unit_rows(best.programs)
         done.append(len(replicates))
 
-    size = max(1, min(_BATCH_ROWS // k, -(-effort.n_replicates // 2)))
-    batches = np.split(np.arange(effort.n_replicates), range(size, effort.n_replicates, size))
     for _ in _side_by_side([fit(batch) for batch in batches]):
         yield Progress("Fitting", sum(done) / (effort.n_replicates * (effort.n_starts + 1)))
-    return programs
+    return programs[np.concatenate(batches)]
 
 
 def _rough(matrix: Exact, k: int, effort: Effort) -> Matrix:

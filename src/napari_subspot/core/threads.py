@@ -20,12 +20,26 @@ Result = TypeVar("Result")
 _lock = threading.Lock()
 _blas_limit = ExitStack()
 _users = 0
+_own = threading.local()
 
 
 def n_threads() -> int:
     """SUBSPOT_THREADS, or else the cores that this process may use."""
+    if limit := getattr(_own, "limit", None):
+        return limit
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(1, int(os.environ.get("SUBSPOT_THREADS") or cores or 1))
+
+
+@contextmanager
+def thread_limit(count: int) -> Iterator[None]:
+    """What `n_threads` answers on this thread meanwhile, for work that is itself one of many pieces."""
+    before, _own.limit = getattr(_own, "limit", None), count
+    try:
+        with serial_blas():
+            yield
+    finally:
+        _own.limit = before
 
 
 @cache
