@@ -139,6 +139,7 @@ class Aligning(Part):
         self._announce()
 
     def _announce(self) -> None:
+        self.study.unsaved = True
         # Subspots are saved and drawn with their own record of the images.
         if self.study.subspots is not None and keys.SPATIAL in self.adata.uns:
             self.study.subspots.uns[keys.SPATIAL] = self.adata.uns[keys.SPATIAL]

@@ -1,5 +1,6 @@
 """Live clustering: each change of a setting starts the call that a script would make."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,8 @@ class Clustering(Part):
         self.trace = np.empty(0)
         self._cache: tuple[Any, dict] = (None, {})
         self._sections: tuple[np.ndarray, list[Section]] | None = None
+        self.afterwards: Callable[[], None] | None = None
+        """A request that came while the clusters were settling."""
         self._quietly = False
         self._frame: Clusters | None = None
         """The latest preview."""
@@ -96,6 +99,7 @@ class Clustering(Part):
                 self._start("clusters", self._prepare, self._done, self._preview, self.show_stored)
 
     def stop(self) -> None:
+        self.afterwards = None
         self.workspace.jobs.stop(*self.jobs, "choose q")
 
     def restart(self, *, quietly: bool = False) -> None:
@@ -120,7 +124,7 @@ class Clustering(Part):
             return False
         return all(record["params"][name] == value for name, value in self.recipe.items())
 
-    def reduce(self, job: str, then: Any) -> None:
+    def reduce(self, job: str, then: Callable[[], None]) -> None:
         def done(_: None) -> None:
             self.workspace.results_changed.emit()
             then()
@@ -186,6 +190,9 @@ class Clustering(Part):
             self._bring_forward()
         self._list_weights()
         self.workspace.results_changed.emit()
+        afterwards, self.afterwards = self.afterwards, None
+        if afterwards:
+            afterwards()
 
     def _bring_forward(self) -> None:
         if not self._quietly:

@@ -18,6 +18,7 @@ from ..pl.maps import Categories, column_map, domain_map
 from ..runs import Run
 from ..tl import _enhance
 from .boards import Board
+from .clustering import Clustering
 from .fits import SUBSPOT_LAYERS
 from .part import Part
 from .study import Study
@@ -40,14 +41,18 @@ class Enhancing(Part):
     def record(self) -> dict | None:
         return None if self.study.subspots is None else enhancement_record(self.study.subspots)
 
+    def stop(self) -> None:
+        self.workspace.part(Clustering).afterwards = None
+        super().stop()
+
     def resume(self) -> None:
         if not self.running:
             self.show_stored()
 
     def request(self, then: Callable[[], None] | None = None, **changes: Any) -> None:
         self.options |= changes
-        if {"features", "clusters"} & set(self.workspace.jobs.active):
-            self.workspace.jobs.noted.emit("The clusters are still settling. Enhance when they have.")
+        if (clustering := self.workspace.part(Clustering)).running:
+            clustering.afterwards = lambda: self.request(then)
             return
         board: list[Board] = []
 

@@ -15,6 +15,7 @@ from ..pl.views import View
 from ..pp import _reduce
 from ..runs import Run
 from ..tl import _diffusion_map, _pseudotime
+from .clustering import Clustering
 from .part import Part
 from .study import Study
 
@@ -71,12 +72,9 @@ class Gradients(Part):
                 changes["sigma"] = None
             self.options = replace(self.options, **changes)
             self.workspace.jobs.stop("pseudotime")
-            key = str(self._resolved().use_rep)
-            record = records.get(self.adata, key)
-            reducible = record["tool"] == "pp.reduce" if record else self.options.use_rep is None
-            if reducible and (key not in self.adata.obsm or records.is_stale(self.adata, key)):
-                params = record["params"] if record else {}
-                self._start("diffusion", lambda: _reduce.prepare(self.adata, key_added=key, **params), self._reduced)
+            clustering = self.workspace.part(Clustering)
+            if self._resolved().use_rep == _reduce.default_features(self.adata) and not clustering.has_features:
+                clustering.reduce("diffusion", self.request)
             else:
                 self._start("diffusion", self._prepare, self._mapped)
 
@@ -108,10 +106,6 @@ class Gradients(Part):
 
     def _resolved(self) -> _diffusion_map.Options:
         return replace(self.options, use_rep=self.options.use_rep or _reduce.default_features(self.adata))
-
-    def _reduced(self, _: None) -> None:
-        self.workspace.results_changed.emit()
-        self.request()
 
     def _prepare(self) -> Run[Spectrum]:
         """A change of t alone only rescales the last spectrum."""

@@ -134,6 +134,7 @@ class Programs(Part):
             numbers[rows] = label or 0
             self.adata.obs[PAINTED] = pd.Categorical.from_codes(numbers - 1, numbered_names(numbers.max()))
             self.adata.uns.pop(keys.colours(PAINTED), None)
+            self.study.unsaved = True
             records.store(self.adata, PAINTED, "tl.nmf", {}, records.fingerprint(numbers), {})
             picture = self.study.picture("Painted labels", column_map(self.adata, PAINTED), View(PAINTED))
             self.workspace.display.publish(PAINTED, picture)
