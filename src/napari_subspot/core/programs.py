@@ -21,6 +21,8 @@ Result = TypeVar("Result")
 
 _REPLICATE_AXES = 30
 _GLANCE_PASSES = 20
+# Replicates see a random sample of a larger section. Every spot then gets its usages of their consensus.
+_MOST_FITTED = 50_000
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Plan:
 
     inputs: Inputs
     matrix: Exact
+    """The spots that replicates are fitted to."""
     settings: Settings
     efforts: dict[int, Effort]
     """For each k to try, rising."""
@@ -114,7 +117,11 @@ def consensus(counts: sparse.csr_array, ks: Sequence[int], settings: Settings, *
 def plan(counts: sparse.csr_array, ks: Sequence[int], settings: Settings, *, choose: bool) -> Steps[Plan]:
     yield Progress("Choosing genes", 0)
     inputs = inputs_for(settings.recipe, counts, ks[0])
-    matrix = Exact(inputs.matrix)
+    fitted = inputs.matrix
+    if counts.shape[0] > _MOST_FITTED:
+        rows = np.sort(np.random.default_rng(settings.effort.seed).choice(counts.shape[0], _MOST_FITTED, replace=False))
+        counts, fitted = counts[rows], fitted[rows]
+    matrix = Exact(fitted)
     ks = [k for k in ks if k <= min(matrix.shape)]
     above_noise = None
     if choose:
@@ -148,6 +155,9 @@ def agree(planned: Plan, replicates_of: Callable[[int], Steps[np.ndarray]]) -> S
         raise ValueError(_no_consensus([trial for trial in trials if trial.k <= most], settings, choose))
 
     replicates, agreed, medians = chosen
+    if matrix.shape != inputs.matrix.shape:
+        yield Progress("Fitting every spot", 1)
+        matrix = Exact(inputs.matrix)
     fit = _fit_to(matrix, medians / medians.sum(axis=1, keepdims=True))
     if settings.recipe.name == "couturier":
         yield from _staged(improve(matrix, fit, "cd", settings.effort.tolerance, MAX_PASSES), "Refitting", 1)

@@ -1,6 +1,7 @@
 """Where each unit sits in the kernels' tiles."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -19,24 +20,27 @@ def lanes(*shape: int, dtype: type = np.float32) -> np.ndarray:
 class Tiling:
     """Units in slots such that no tile holds two neighbours.
 
-    `neighbours` has a row per unit, padded with -1.
+    `neighbours` has a row per unit, padded with -1. `colour_starts` are the tiles at which each colour begins.
     """
 
-    def __init__(self, slots: np.ndarray, neighbours: np.ndarray) -> None:
+    def __init__(self, slots: np.ndarray, neighbours: np.ndarray, colour_starts: Sequence[int] | None = None) -> None:
         self.slots = slots
         self.n_tiles = int(slots.max()) // TILE + 1
+        # Without colours, no two tiles are known to be independent.
+        self.colour_starts = colour_starts or range(self.n_tiles)
         self._neighbours = neighbours
 
     @classmethod
     def by_colour(cls, colours: np.ndarray, neighbours: np.ndarray) -> "Tiling":
         """Each colour of a proper colouring starts a new tile."""
         slots = np.empty(len(colours), np.intp)
-        start = 0
+        start, colour_starts = 0, []
         for colour in np.unique(colours):
             members = np.flatnonzero(colours == colour)
             slots[members] = start + np.arange(len(members))
+            colour_starts.append(start // TILE)
             start += -(-len(members) // TILE) * TILE
-        return cls(slots, neighbours)
+        return cls(slots, neighbours, colour_starts)
 
     def pack(self, values: np.ndarray, dtype: type, padding: float = 0) -> np.ndarray:
         """(units, ...) to (tiles, ..., TILE)."""

@@ -6,7 +6,7 @@ from .clustering import N_GENES
 from .kinds import Choice, Number
 
 TOLERANCES = {"cd": 1e-4, "mu": 1e-2}
-MOST_SPOTS = 500_000
+MOST_SPOTS = 1_000_000
 MOST_REPLICATE_PROGRAMS = 5000
 
 K = Number("k", "Programs k", "How many programs to find.", default=None, low=1, high=50, whole=True, slider=(2, 20))

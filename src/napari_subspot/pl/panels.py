@@ -11,14 +11,18 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
-from matplotlib.transforms import Affine2D
+from matplotlib.transforms import Affine2D, Transform
+from scipy.ndimage import maximum_filter, minimum_filter
 
+from ..core.raster import rasterise
 from ..data.mosaics import Mosaic
 from .maps import Categories, Map, Values
 from .paper import FONT_SIZE, PaperFigure, new_figure, style
 
 _PANEL_MM = 95
 _KEY_MM = 20
+# More tiles than these are drawn as a picture: as polygons they would take minutes, and be too small to tell apart.
+_MOST_POLYGONS = 40_000
 
 Bounds = tuple[float, float, float, float]
 """Left, top, right and bottom, in the section's pixels."""
@@ -64,11 +68,17 @@ def _draw(axes: Axes, panel: Panel, bounds: Bounds, opacity: float, outlines: bo
     if image := section.image:
         corners = image.to_pixels(np.array([[x, y] for x in bounds[::2] for y in bounds[1::2]]))
         pixels, affine = image.crop(corners.min(axis=0), corners.max(axis=0))
-        swap = np.eye(3)[[1, 0, 2]]
         if pixels.size:
-            axes.imshow(pixels, transform=Affine2D(swap @ affine @ swap) + axes.transData)
-    if panel.map is not None:
+            axes.imshow(pixels, transform=_placed(axes, affine))
+    if panel.map is not None and _is_picture(panel.mosaic, bounds):
+        _draw_picture(axes, panel.mosaic, panel.map, opacity if image else 1, outlines)
+        draw_key(axes, panel.map, panel.mosaic.rows[panel.mosaic.rows >= 0])
+    elif panel.map is not None:
         corners, rows = panel.mosaic.outlines()
+        listed = rows
+        if len(rows) > _MOST_POLYGONS:
+            near = _within(corners[:, 0], bounds, 3 * section.geometry.pitch)
+            corners, rows = corners[near], rows[near]
         colours = panel.map.rgba()[rows]
         if outlines and isinstance(panel.map, Categories):
             segments, tiles = _borders(corners, panel.map.codes[rows], section.geometry.pitch)
@@ -82,16 +92,43 @@ def _draw(axes: Axes, panel: Panel, bounds: Bounds, opacity: float, outlines: bo
                 alpha=opacity if image else 1,
                 linewidths=0,
                 antialiased=False,
-                rasterized=shown.sum() > 50_000,
             )
             axes.add_collection(polygons, autolim=False)
-        draw_key(axes, panel.map, rows)
+        draw_key(axes, panel.map, listed)
     left, top, right, bottom = bounds
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     axes.set_title(panel.title, loc="left")
     axes.set_axis_off()
     if microns := section.microns_per_pixel:
         _scale_bar(axes, (right - left) * microns)
+
+
+def _placed(axes: Axes, affine: np.ndarray) -> Transform:
+    """For an image whose `affine` is from (row, column) to (y, x)."""
+    swap = np.eye(3)[[1, 0, 2]]
+    return Affine2D(swap @ affine @ swap) + axes.transData
+
+
+def _within(xy: np.ndarray, bounds: Bounds, margin: float) -> np.ndarray:
+    return np.asarray(((xy >= np.subtract(bounds[:2], margin)) & (xy <= np.add(bounds[2:], margin))).all(axis=1))
+
+
+def _is_picture(mosaic: Mosaic, bounds: Bounds) -> bool:
+    return int((mosaic.rows[_within(mosaic.section.geometry.centres, bounds, 0)] >= 0).sum()) > _MOST_POLYGONS
+
+
+def _draw_picture(axes: Axes, mosaic: Mosaic, shown: Map, opacity: float, outlines: bool) -> None:
+    raster = rasterise(mosaic.section.geometry, mosaic.parts)
+    rows = np.append(-1, mosaic.rows).take(raster.ids)
+    colours = np.pad(np.rint(255 * shown.rgba()).astype(np.uint8), ((0, 1), (0, 0)))
+    if outlines and isinstance(shown, Categories):
+        codes, width = np.append(shown.codes, -1)[rows], 2 * max(1, max(rows.shape) // 300) + 1
+        highest, lowest = (
+            extreme(codes, width, mode="constant", cval=-1) for extreme in (maximum_filter, minimum_filter)
+        )
+        rows, opacity = np.where(highest == lowest, -1, rows), 1
+    # Blending neighbours would make colours that are in no key.
+    axes.imshow(colours[rows], alpha=opacity, interpolation="nearest", transform=_placed(axes, raster.affine))
 
 
 def _borders(corners: np.ndarray, codes: np.ndarray, pitch: float) -> tuple[np.ndarray, np.ndarray]:
