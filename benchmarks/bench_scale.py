@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import anndata as ad
@@ -122,6 +123,7 @@ def measure_cohort_section(folder):
 
 
 def main():
+    warnings.simplefilter("ignore", UserWarning)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         measure_cohort_section(folder)

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from anndata import AnnData
 from made_up import rotation, striped
 from matplotlib.image import imread
 from matplotlib.path import Path
 from planted import mixtures
 
 import napari_subspot as ss
-from napari_subspot.core import programs
+from napari_subspot.core import diffusion, programs
 from napari_subspot.pl import panels
 from napari_subspot.workspace.pointer import inside
 
@@ -37,6 +38,20 @@ def test_programs_of_a_sample_give_every_cell_its_usages(monkeypatch):
     monkeypatch.setattr(programs, "_MOST_FITTED", 300)
     ss.tl.programs(sampled, 3, n_replicates=6)
     assert np.corrcoef(whole.obsm["X_programs"].T, sampled.obsm["X_programs"].T)[:3, 3:].max(axis=1).min() > 0.98
+
+
+def test_a_diffusion_map_of_a_sample_orders_every_point_along_a_curve(monkeypatch):
+    monkeypatch.setattr(diffusion, "_MOST_NODES", 1000)
+    monkeypatch.setattr(diffusion, "_SAMPLED_NODES", 600)
+    rng = np.random.default_rng(0)
+    along = np.sort(rng.uniform(0, 5, 4000))
+    points = np.c_[np.cos(along), np.sin(along)] + rng.normal(0, 0.05, (4000, 2))
+    adata = AnnData(np.zeros((4000, 1)), obsm={"points": points})
+    ss.tl.diffusion_map(adata, use_rep="points")
+    ss.tl.pseudotime(adata, adata.obs_names[0])
+    assert len(np.unique(adata.obsm["X_diffusion"][:, 0])) > 3900
+    assert abs(np.corrcoef(adata.obsm["X_diffusion"][:, 0], along)[0, 1]) > 0.97
+    assert np.corrcoef(adata.obs["pseudotime"], along)[0, 1] > 0.95
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -15,6 +15,10 @@ from .threads import serial_blas
 PLAIN_LANDMARKS = 5000
 MOST_PIECES = 100
 
+# The search for neighbours is quadratic, so beyond the first of these the graph joins a sample of the second.
+_MOST_NODES, _SAMPLED_NODES = 60_000, 20_000
+_BLENDED_NODES = 5
+
 # Weaker links are lost in rounding, and would hide that the graph is in pieces.
 _WEAKEST_LINK = 1e-12
 
@@ -29,7 +33,9 @@ class Walk:
     pieces: np.ndarray
     """Each node's connected component, numbered from the largest."""
     nodes: np.ndarray
-    """Each point's node."""
+    """Each point's node, or the nearest."""
+    blend: sparse.csr_array | None = None
+    """(points, nodes): where only a sample are nodes, the shares in which a point takes their values."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,9 @@ class Spectrum:
 def adaptive_walk(features: np.ndarray, n_neighbors: int, bandwidth: float, alpha: float) -> Steps[Walk]:
     """scanpy's Gaussian graph, with each point's width multiplied by `bandwidth`."""
     points, nodes = _distinct(features)
+    if len(points) > _MOST_NODES:
+        marks = points[sample_rows(len(points), _SAMPLED_NODES, np.random.default_rng(0))]
+        return (yield from _extended((yield from adaptive_walk(marks, n_neighbors, bandwidth, alpha)), marks, features))
     n, k = len(points), min(n_neighbors, len(points)) - 1
     neighbours, squares = yield from nearest(points, k)
     yield Progress("Weighing neighbours")
@@ -71,6 +80,17 @@ def adaptive_walk(features: np.ndarray, n_neighbors: int, bandwidth: float, alph
     return Walk(graph, degrees, ranks[pieces], nodes)
 
 
+def _extended(walk: Walk, marks: np.ndarray, features: np.ndarray) -> Steps[Walk]:
+    """The walk on `marks`, with every point placed among its nearest ones by inverse squared distance."""
+    near, squares = yield from nearest(marks, _BLENDED_NODES, features)
+    near = walk.nodes[near]
+    shares = (walk.pieces[near] == walk.pieces[near[:, :1]]) / np.maximum(squares, 1e-12 * squares.mean())
+    shares /= shares.sum(axis=1, keepdims=True)
+    starts = np.arange(len(near) + 1) * _BLENDED_NODES
+    blend = sparse.csr_array((shares.ravel(), near.ravel(), starts), (len(near), len(walk.degrees)))
+    return replace(walk, nodes=near[:, 0], blend=blend)
+
+
 def spectrum_of(walk: Walk, n_comps: int) -> Steps[Spectrum]:
     """A graph in c pieces has the eigenvalue 1 c times; its first c - 1 components then only tell pieces apart."""
     sizes = np.bincount(walk.pieces[walk.nodes])
@@ -87,7 +107,8 @@ def spectrum_of(walk: Walk, n_comps: int) -> Steps[Spectrum]:
     if (count := min(n_comps + 1, len(known)) - len(masses)) > 0:
         slow, modes = yield from slowest_modes(walk.matrix, known, count)
         values, vectors = np.r_[values, slow], np.c_[known, modes]
-    return Spectrum(values[: n_comps + 1], (vectors * signs_of(vectors))[walk.nodes, : n_comps + 1], sizes)
+    vectors = (vectors * signs_of(vectors))[:, : n_comps + 1]
+    return Spectrum(values[: n_comps + 1], vectors[walk.nodes] if walk.blend is None else walk.blend @ vectors, sizes)
 
 
 def plain_map(

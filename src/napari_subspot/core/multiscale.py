@@ -8,6 +8,7 @@ import math
 from collections.abc import MutableMapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 
@@ -39,6 +40,8 @@ _WANTED_SIGNAL = 3.0
 _UNITS_PER_ROUND = 4.7
 _OWN_SHARE = 0.25
 _PAIRS = 100_000
+# A preview of every bin costs as much as several sweeps.
+_STEPS_PER_PREVIEW = 10
 
 
 @dataclass(frozen=True)
@@ -203,9 +206,12 @@ def _finished(coarse: Fit, fine: Fit) -> Fit:
 
 
 def _part_of_run(steps: Steps[Fit], start: float, span: float) -> Steps[Fit]:
+    """With the first preview, and only some of the rest."""
+    offered = count()
     while True:
         try:
-            progress = next(steps)
+            stage, fraction, preview = next(steps)
         except StopIteration as end:
             return end.value
-        yield progress._replace(fraction=start + span * (progress.fraction or 0))
+        is_due = preview is not None and next(offered) % _STEPS_PER_PREVIEW == 0
+        yield Progress(stage, start + span * (fraction or 0), preview if is_due else None)
