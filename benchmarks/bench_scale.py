@@ -42,19 +42,25 @@ def simulated_bins(n_bins):
     adata.var_names = [f"Gene{number}" for number in range(GENES)]
     adata.obs = adata.obs.assign(array_row=row, array_col=column, in_tissue=on_tissue.astype(int))
     adata.obs["truth"] = domain.astype(str)
+    adata.obs["half"] = np.where(column < side / 2, "left", "right")
     return adata
 
 
 def tools(adata, folder):
     return {
+        "quality": lambda: ss.pp.quality(adata),
         "features": lambda: ss.pp.reduce(adata),
         "clusters": lambda: ss.tl.cluster(adata, DOMAINS),
         "markers": lambda: ss.tl.markers(adata),
+        "borders": lambda: ss.tl.borders(adata),
         "a figure": lambda: figure_bytes(ss.pl.spatial(adata), "png", 300),
         "saving": lambda: ss.write(adata, folder / "section.h5ad"),
         "rebinning by 2": lambda: rebin(adata, 2),
+        "one NMF": lambda: ss.tl.nmf(adata, DOMAINS),
         "programs, 20 replicates": lambda: ss.tl.programs(adata, DOMAINS, n_replicates=20),
         "diffusion map": lambda: ss.tl.diffusion_map(adata),
+        "pseudotime": lambda: ss.tl.pseudotime(adata, adata.obs_names[adata.obs["in_tissue"] == 1][0]),
+        "joint embedding of two halves": lambda: ss.tl.joint_embedding(adata, "half"),
         "denoising": lambda: ss.pp.denoise(adata),
     }
 
