@@ -58,7 +58,7 @@ dock("Markers").start()
 shoot("markers")
 
 export = dock("Export")
-for shown in ("Image", "Clusters"):
+for shown in ("No map", "Clusters"):
     clusters.show_buttons.buttons[shown].click()
     export.add.click()
 dock("Enhance").start()

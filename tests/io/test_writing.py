@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import napari_subspot as ss
+from napari_subspot.io.saved import read_subspots, write_analysis
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX limits and signals")
 
@@ -24,6 +25,18 @@ def test_a_result_comes_back_whole(slide, tmp_path):
 def test_other_files_drop_off_tissue_spots_unless_raw(tmp_path):
     ss.write(ss.datasets.sample(raw=True), tmp_path / "a.h5ad")
     assert [ss.read(tmp_path / "a.h5ad", raw=raw).n_obs for raw in (False, True)] == [1425, 48 * 48]
+
+
+def test_subspots_of_an_earlier_analysis_do_not_outlive_it(section, tmp_path):
+    ss.tl.cluster(section, 3)
+    ss.tl.annotate(section, {"1": "top"})
+    write_analysis(path := tmp_path / "a.h5ad", section, ss.tl.enhance(section, n_sweeps=2))
+    assert "top" in set(read_subspots(path, section).obs["spatial_domain"])
+    assert read_subspots(path, section[:100].copy()).n_obs == 600
+    with pytest.warns(UserWarning, match="does not belong"):
+        assert read_subspots(path, ss.datasets.sample()) is None
+    write_analysis(path, section, None)
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_newer_format_is_refused(section, tmp_path):

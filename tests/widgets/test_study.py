@@ -7,7 +7,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
-from made_up import AWKWARD_NAMES
+from made_up import AWKWARD_NAMES, ari, striped
 from matplotlib.image import imread
 from qtpy.QtGui import QGuiApplication
 from qtpy.QtWidgets import QFileDialog, QMessageBox
@@ -173,6 +173,89 @@ def test_the_current_view_and_any_column(window, save_as):
     left, top, right, bottom = map(float, line.split("bounds=[")[1].split("]")[0].split(","))
     np.testing.assert_allclose([(left + right) / 2, (top + bottom) / 2], xy[700], atol=1)
     assert min(right - left, bottom - top) < 0.35 * np.ptp(xy, axis=0).max()
+
+
+def test_a_figure_and_its_script_follow_napari_s_own_controls(window, save_as, tmp_path, monkeypatch):
+    window.open()
+    window.dock("Genes").part.show(["Band1"])
+    window.settle()
+    layer = window.viewer.layers["Band1"]
+    layer.contrast_limits, layer.colormap, layer.opacity = (1, 2), "green", 1
+    export = window.dock("Export")
+    assert export.view.legend.maps[0].limits == (1, 2)
+    monkeypatch.chdir(tmp_path)
+    figure = runpy.run_path(str(save_as(export.script, "a.py")))["figure"]
+    drawn = figure.axes[0].collections[0].get_facecolors()
+    assert drawn[:, [0, 2]].max() == 0
+    assert (drawn[:, 1].min(), drawn[:, 1].max(), drawn[:, 3].min()) == (0, 1, 1)
+
+
+def test_tools_let_go_behind_another_tab_and_pins_undo_whole(window):
+    clusters = window.open()
+    clusters.q.value = 2
+    window.settle()
+    before = window.adata.obs[KEY].copy()
+    annotate = window.dock("Annotate")
+    annotate.brush.click()
+    window.dock("Genes")
+    assert window.workspace.pointer.mode is None
+
+    rows = np.flatnonzero(before.notna())
+    for place, name in enumerate("abc"):
+        annotate.part.mark(rows[400 * place :][:10], name, pin=True)
+    window.settle()
+    assert clusters.q.value == 3
+    annotate.undo.click()
+    clusters.run_bar.button.click()
+    with pytest.raises(ValueError, match="stale"):
+        ss.export.script(window.adata, "anywhere")
+    annotate.undo.click()
+    annotate.undo.click()
+    window.settle()
+    assert window.adata.obs[KEY].equals(before)
+
+
+def test_joined_sections_keep_exclusions_and_their_script_repeats_them(window, save_as, tmp_path, monkeypatch):
+    for name in "ab":
+        ss.write(striped(), tmp_path / f"{name}.h5ad")
+        clusters = window.open(tmp_path / f"{name}.h5ad")
+    window.dock("Quality").part.mark(np.arange(30), left_out=True)
+    clusters.join.click()
+    window.settle()
+    clusters.q.value = 3
+    window.settle()
+    adata = window.adata
+    assert list(np.flatnonzero(adata.obs[KEY].isna())) == list(range(256, 286))
+    assert ari(adata.obs["truth"], adata.obs[KEY]) > 0.95
+    second = adata.obs["library_id"] == "b"
+    places = window.world(adata.obsm["spatial"][second], 1)
+    drawn = [window.viewer.layers["Clusters"].get_value(place, world=True) for place in places]
+    assert drawn == list(adata.obs[KEY].cat.codes[second] + 1)
+    monkeypatch.chdir(tmp_path)
+    assert runpy.run_path(str(save_as(window.dock("Export").script, "a.py")))["adata"].obs[KEY].equals(adata.obs[KEY])
+
+
+@pytest.mark.parametrize("tool", ["programs", "cellsweep", "transfer", "subset"])
+def test_scripts_repeat_other_tools(tool, tmp_path, monkeypatch):
+    adata, view = ss.datasets.simulate(24, 24, n_genes=150), ss.pl.View(KEY)
+    ss.write(adata, tmp_path / "a.h5ad")
+    ss.tl.cluster(adata, 5)
+    if tool == "programs":
+        ss.tl.programs(adata, 3, n_replicates=5)
+        view = ss.pl.View("programs_dominant")
+    elif tool == "cellsweep":
+        ss.pp.denoise(adata, "cellsweep")
+        ss.pp.reduce(adata, layer="denoised")
+        ss.tl.cluster(adata, 4)
+    elif tool == "transfer":
+        ss.tl.transfer_labels(adata, ss.datasets.simulate(24, 24, n_genes=150), "true_domain")
+        view = ss.pl.View("transferred_label")
+    else:
+        adata = adata[adata.obs[KEY] != "1"].copy()
+        ss.write(adata, tmp_path / "a.h5ad")
+    monkeypatch.chdir(tmp_path)
+    exec(ss.export.script(adata, "a.h5ad", views=[view]), again := {})
+    assert again["adata"].obs[view.column].equals(adata.obs[view.column])
 
 
 def test_unsaved_edits_are_not_lost_without_asking(window, monkeypatch, tmp_path):

@@ -17,6 +17,7 @@ from ..core.labels import best_match, overlap
 from . import keys, records
 from .clusters import categorical, natural_order
 from .colours import colours_of, fill_colours
+from .subspots import enhancement_record, parents_in
 
 ANCHOR, PAINTED, PINNED = (f"{keys.DOMAIN}_{kind}" for kind in ("anchor", "painted", "pinned"))
 
@@ -157,7 +158,8 @@ class Edits:
             for mark in (edits.painted, edits.pinned)
         ]
         anchor_names = tuple(changes.get(name, name) for name in edits.anchor_names)
-        hidden = frozenset(changes.get(name, name) for name in edits.hidden)
+        hidden = edits.hidden - set(changes)
+        hidden |= {new for old, new in changes.items() if old in edits.hidden and new not in edits.colours}
         return Edits(edits.anchors, anchor_names, marks[0], marks[1], colours, hidden)
 
     def marked(self, clusters: Clusters, mask: np.ndarray, name: str | None, *, pin: bool = False) -> "Edits":
@@ -184,6 +186,8 @@ def store(adata: AnnData, edits: Edits) -> Domains:
         "colours": list(edits.colours.values()),
         "hidden": sorted(edits.hidden),
     }
+    pins = edits.pinned.factorize()[0]
+    records.store(adata, PINNED, "tl.annotate", {}, records.fingerprint(pins) * bool((pins >= 0).any()), {})
     run = records.fingerprint(domains.codes, np.array(domains.names, str))
     records.store(adata, keys.DOMAIN, "tl.annotate", {}, run, records.runs_of(adata, [keys.CLUSTER]), **lists)
     return domains
@@ -203,8 +207,23 @@ def has_pins(adata: AnnData) -> bool:
 
 
 def subspot_codes(adata: AnnData, labels: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    """Subspots' domains, from their codes among the clusters. A spot marked by hand marks all its subspots."""
+    """Subspots' domains, from their codes among the clusters. A spot moved by hand moves all its subspots."""
     edits = Edits.of(adata)
     domains = edits.domains(Clusters.of(adata))
-    by_hand = (edits.painted.codes >= 0) | (edits.pinned.codes >= 0)
-    return np.where(by_hand[parents], domains.codes[parents], domains.of_cluster[labels]).astype(np.int16)
+    of_cluster = np.append(domains.of_cluster, -1)
+    overruled = domains.codes != of_cluster[Clusters.of(adata).codes]
+    return np.where(overruled[parents], domains.codes[parents], of_cluster[labels]).astype(np.int16)
+
+
+def subspot_domains(adata: AnnData, subspots: AnnData) -> Clusters:
+    labels = pd.Index(Clusters.of(adata).names).get_indexer(subspots.obs[keys.CLUSTER].astype(str))
+    return Clusters.of(adata, keys.DOMAIN)._replace(codes=subspot_codes(adata, labels, parents_in(subspots, adata)))
+
+
+def store_subspot_domains(adata: AnnData, subspots: AnnData) -> None:
+    """So that other programs see the user's names too."""
+    fresh = not records.changed_input(adata, enhancement_record(subspots)["inputs"])
+    if is_annotated(adata) and fresh and keys.CLUSTER in subspots.obs:
+        domains = subspot_domains(adata, subspots)
+        subspots.obs[keys.DOMAIN] = pd.Categorical.from_codes(domains.codes, list(domains.names))
+        subspots.uns[keys.colours(keys.DOMAIN)] = list(domains.colours)

@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from . import keys
+from ..parameters.results import MAX_MITO, MIN_DEPTH, MIN_GENES
+from . import keys, records
+
+NO_THRESHOLDS = {parameter.name: parameter.default for parameter in (MIN_DEPTH, MIN_GENES, MAX_MITO)}
 
 Spots: TypeAlias = Sequence[str] | pd.Index | pd.Series | np.ndarray
 """Names of spots, or a mask."""
@@ -29,3 +32,10 @@ def mask_of(adata: AnnData, spots: Spots) -> np.ndarray:
     if len(unknown := given[~pd.Index(given).isin(adata.obs_names)]):
         raise ValueError(f"{len(unknown)} of the spots, such as {str(unknown[0])!r}, are not in the data.")
     return adata.obs_names.isin(given)
+
+
+def store_exclusion(adata: AnnData, left_out: np.ndarray, by_hand: np.ndarray, thresholds: dict) -> None:
+    adata.obs[keys.EXCLUDED], adata.obs[keys.EXCLUDED_BY_HAND] = left_out, by_hand
+    # With nothing left out the run is that of data that never had an exclusion, so nothing is stale.
+    run = records.fingerprint(left_out) * bool(left_out.any())
+    records.store(adata, keys.EXCLUDED, "pp.exclude", thresholds, run, {})

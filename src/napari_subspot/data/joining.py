@@ -12,6 +12,7 @@ from scipy import sparse
 
 from . import keys, records
 from .counts import find_counts
+from .exclusion import NO_THRESHOLDS, excluded, store_exclusion
 from .sections import entry_key, has_positions, in_tissue, sections_of
 
 _USERS_DECISIONS = ("pp.exclude", "read_labels")
@@ -50,6 +51,9 @@ def join_sections(sections: Mapping[str, AnnData]) -> AnnData:
     if xy is not None:
         joined.obsm[keys.SPATIAL], joined.uns[keys.SPATIAL] = xy, entries
     joined.uns.update(_users_colours(parts, obs))
+    if keys.EXCLUDED in obs:
+        # Each section had its own thresholds, so only the outcome carries over.
+        store_exclusion(joined, excluded(joined), excluded(joined), NO_THRESHOLDS)
     return joined
 
 

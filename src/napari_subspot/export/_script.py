@@ -42,6 +42,8 @@ def script(
     views = list(views) or [View(annotation.labels_key(adata))]
     if subspots is not None:
         parents_in(subspots, adata)
+    elif any(view.subspots for view in views):
+        raise ValueError("A view shows subspots, but none were given.")
     writer = _Writer(adata)
     writer.images()
     writer.step(keys.EXCLUDED)
@@ -85,7 +87,7 @@ class _Code(str):
 
 class _Writer:
     def __init__(self, adata: AnnData) -> None:
-        self._adata, self._done = adata, {keys.DOMAIN}
+        self._adata, self._done = adata, {keys.DOMAIN, annotation.PINNED}
         self.lists: list[str] = []
         # The source may be a saved analysis, with edits of its own.
         self.lines = ["ss.tl.annotate(adata, clear=True)"] if annotation.is_annotated(adata) else []
@@ -97,6 +99,9 @@ class _Writer:
             return
         self._done.add(key)
         records.require_fresh(adata, key)
+        if adata.n_obs < record["n_obs"] and record["tool"] not in ("pp.exclude", "pp.quality", "read_labels"):
+            self.lines.append(f"# {key!r} was fitted to more spots than the file has, so it is used as stored.")
+            return
         params = dict(record["params"])
         for earlier in (*record["inputs"], params.get("init"), params.get("labels_key")):
             self.step(earlier)

@@ -23,6 +23,7 @@ def write_labels(adata: AnnData, path: str | PathLike[str], key: str | None = No
     key = key or labels_key(adata)
     if key not in adata.obs:
         raise ValueError(f"key {key!r} is not a column of obs. Run ss.tl.cluster first.")
+    records.require_fresh(adata, key)
     write_csv(adata.obs[[key]].dropna().reset_index(names="Barcode"), path)
 
 

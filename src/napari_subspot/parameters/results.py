@@ -4,9 +4,9 @@ import math
 
 from .kinds import Number
 
-MIN_DEPTH = Number("min_depth", "Least depth", "Exclude spots with fewer counts.", 0, 0, math.inf, whole=True)
-MIN_GENES = Number("min_genes", "Fewest genes", "Exclude spots with fewer genes detected.", 0, 0, math.inf, whole=True)
-MAX_MITO = Number("max_mito", "Most mito %", "Exclude spots with a larger mitochondrial share.", 100.0, 0, 100)
+MIN_DEPTH = Number("min_depth", "Min. counts", "Exclude spots with fewer counts.", 0, 0, math.inf, whole=True)
+MIN_GENES = Number("min_genes", "Min. genes", "Exclude spots with fewer genes detected.", 0, 0, math.inf, whole=True)
+MAX_MITO = Number("max_mito", "Max. mito %", "Exclude spots with a larger mitochondrial share.", 100.0, 0, 100)
 
 DEFAULT_QS = range(2, 13)
 TOP_GENES = Number("n_genes", "Genes each", "How many markers of each group to draw.", 5, 1, 50, whole=True)

@@ -15,7 +15,7 @@ from .maps import Map, Values
 from .panels import draw_key
 from .paper import PaperFigure, new_figure, style
 from .scatters import dot_rows, draw_dots, draw_trend
-from .views import Sources
+from .sources import Sources
 
 _MOST_PANELS = 48
 

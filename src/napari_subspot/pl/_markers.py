@@ -14,7 +14,8 @@ from ..data.clusters import labelled_rows
 from ..parameters.results import TOP_GENES
 from .maps import Categories
 from .paper import FONT_SIZE, new_figure, style
-from .views import Sources, View
+from .sources import Sources
+from .views import View
 
 _MOST_COLUMNS = 1500
 

@@ -1,6 +1,5 @@
 """Figures of gene programs."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,30 +12,19 @@ from matplotlib.ticker import MaxNLocator
 
 from ..core.program_groups import standardised
 from ..core.threads import serial_blas
-from ..data.clusters import numbered_names
 from ..data.colours import PALETTE, fill_colours
 from ..data.mosaics import mosaics_of
 from ..data.program_groups import ProgramGroups
-from ..data.programs import PROGRAMS, Slots, dominant, first_genes, program_colours, record_of, score_table, top_genes
+from ..data.programs import PROGRAMS, Slots, first_genes, program_colours, record_of, score_table, top_genes
 from ..data.sections import analysed_rows, in_tissue
 from ..parameters.general import OPACITY
 from ..parameters.programs import N_TOP
-from .maps import Categories, Values, limits_of
+from .maps import dominant_map, usage_map
 from .panels import Panel, draw_panels, tissue_bounds
 from .paper import FONT_SIZE, new_figure, style
 
 _GREY = "#999999"
 _MOST_LABELS = 150
-
-
-def usage_map(usages: np.ndarray, program: int) -> Values:
-    """`program` counts from 0."""
-    values, unit = usages[:, program], "share of all programs" if np.nanmax(usages.sum(axis=1)) < 1.001 else "usage"
-    return Values(f"Program {program + 1}", values, (0, limits_of(values)[1]), unit)
-
-
-def dominant_map(usages: np.ndarray, colours: Sequence[str]) -> Categories:
-    return Categories("Dominant program", dominant(usages), numbered_names(usages.shape[1]), colours)
 
 
 def program_maps(adata: AnnData, key: str = PROGRAMS, *, opacity: float = OPACITY.default) -> Figure:

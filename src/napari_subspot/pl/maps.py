@@ -1,20 +1,21 @@
 """A map is one value for each unit, and how to colour it. Figures and the viewer draw the same ones."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib import colormaps
-from matplotlib.colors import LogNorm, Normalize, to_rgba_array
+from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, Normalize, to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
 from ..data import keys
 from ..data.annotation import Clusters, Domains, Edits, is_annotated
-from ..data.clusters import MOST_CATEGORIES, categorical
+from ..data.clusters import MOST_CATEGORIES, categorical, numbered_names
 from ..data.colours import colours_of
 from ..data.exclusion import excluded
+from ..data.programs import dominant
 from ..data.sections import in_tissue
 
 _QUALITY = dict(
@@ -52,7 +53,7 @@ class Values:
     """NaN for none."""
     limits: tuple[float, float]
     unit: str = ""
-    colormap: str = "viridis"
+    colormap: str | Sequence[str] = "viridis"
     log: bool = False
     note: str = ""
 
@@ -60,13 +61,25 @@ class Values:
     def norm(self) -> Normalize:
         return LogNorm(*self.limits, clip=True) if self.log else Normalize(*self.limits, clip=True)
 
+    @property
+    def cmap(self) -> Colormap:
+        if isinstance(self.colormap, str):
+            return colormaps.get_cmap(self.colormap)
+        return LinearSegmentedColormap.from_list("custom", list(self.colormap))
+
+    def restyled(self, limits: tuple[float, float] | None, colormap: str | Sequence[str] | None) -> "Values":
+        """A scale of the user's own is linear, as napari's are."""
+        if limits is None and colormap is None:
+            return self
+        return replace(self, limits=limits or self.limits, colormap=colormap or self.colormap, log=False)
+
     def ticks(self) -> np.ndarray:
         low, high = self.limits
         ticks = np.geomspace(low, high, 5) if self.log else np.asarray(MaxNLocator(5).tick_values(low, high))
         return ticks[(ticks >= low - 1e-9) & (ticks <= high + 1e-9)]
 
     def colours_at(self, values: np.ndarray) -> np.ndarray:
-        return colormaps[self.colormap](self.norm(values))
+        return self.cmap(self.norm(values))
 
     def rgba(self) -> np.ndarray:
         known = np.isfinite(self.values)
@@ -172,3 +185,13 @@ def gene_map(title: str, values: np.ndarray) -> Values:
 
 def blend_map(title: str, values: np.ndarray, genes: Sequence[str]) -> Blend:
     return Blend(title, values, np.array([limits_of(column)[1] for column in values.T]), genes)
+
+
+def usage_map(usages: np.ndarray, program: int) -> Values:
+    """`program` counts from 0."""
+    values, unit = usages[:, program], "share of all programs" if np.nanmax(usages.sum(axis=1)) < 1.001 else "usage"
+    return Values(f"Program {program + 1}", values, (0, limits_of(values)[1]), unit)
+
+
+def dominant_map(usages: np.ndarray, colours: Sequence[str]) -> Categories:
+    return Categories("Dominant program", dominant(usages), numbered_names(usages.shape[1]), colours)

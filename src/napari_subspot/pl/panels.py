@@ -110,7 +110,7 @@ def draw_key(axes: Axes, shown: Map, rows: np.ndarray) -> None:
     if isinstance(shown, Values):
         figure = axes.get_figure()
         assert figure is not None
-        bar = figure.colorbar(ScalarMappable(shown.norm, shown.colormap), cax=axes.inset_axes((1.03, 0.2, 0.035, 0.6)))
+        bar = figure.colorbar(ScalarMappable(shown.norm, shown.cmap), cax=axes.inset_axes((1.03, 0.2, 0.035, 0.6)))
         bar.set_ticks(list(shown.ticks()), labels=[f"{tick:,.6g}" for tick in shown.ticks()])
         bar.minorticks_off()
         bar.set_label(shown.unit, fontsize=FONT_SIZE - 1)

@@ -3,8 +3,8 @@
 import numpy as np
 from anndata import AnnData
 
-from ..data import keys, records
-from ..data.exclusion import Spots, mask_of
+from ..data import keys
+from ..data.exclusion import NO_THRESHOLDS, Spots, mask_of, store_exclusion
 from ..data.sections import in_tissue
 from ..parameters.results import MAX_MITO, MIN_DEPTH, MIN_GENES
 from ._quality import quality
@@ -33,7 +33,7 @@ def exclude(
     if keep is not None:
         by_hand = by_hand | ~mask_of(adata, keep)
     left_out = by_hand
-    if limits != (MIN_DEPTH.default, MIN_GENES.default, MAX_MITO.default):
+    if limits != tuple(NO_THRESHOLDS.values()):
         if not all(key in adata.obs for key in keys.QUALITY_COLUMNS):
             quality(adata)
         depth, genes, mito = (adata.obs[key].to_numpy() for key in keys.QUALITY_COLUMNS)
@@ -42,7 +42,4 @@ def exclude(
     left_out = left_out & on_tissue
     if (left := int((on_tissue & ~left_out).sum())) < 3:
         raise ValueError(f"That would leave {left} spots, which is too few to analyse.")
-    adata.obs[keys.EXCLUDED], adata.obs[keys.EXCLUDED_BY_HAND] = left_out, by_hand & on_tissue
-    params = dict(zip(("min_depth", "min_genes", "max_mito"), limits, strict=True))
-    # With nothing left out the run is that of data that never had an exclusion, so nothing is stale.
-    records.store(adata, keys.EXCLUDED, "pp.exclude", params, records.fingerprint(left_out) * bool(left_out.any()), {})
+    store_exclusion(adata, left_out, by_hand & on_tissue, dict(zip(NO_THRESHOLDS, limits, strict=True)))

@@ -184,7 +184,7 @@ def prepare(
 ) -> Run[None]:
     _claim(adata, key_added)
     problem = Problem(adata, options, sections, {} if cache is None else cache)
-    inputs = records.runs_of(adata, [keys.EXCLUDED, options.use_rep])
+    inputs = records.runs_of(adata, [keys.EXCLUDED, options.use_rep, options.pins])
     notes: list[str] = []
 
     def commit(fit: Fit) -> None:

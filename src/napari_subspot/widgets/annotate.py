@@ -48,6 +48,7 @@ class AnnotateDock(Dock[Annotating]):
         self.radius.changed.connect(lambda radius: setattr(self.workspace.pointer, "brush_radius", radius))
         self.other = combo("An annotation in the data, or one that you import.")
         self.status = text_label()
+        self.view.legend.hide()
         self.assemble(
             text_label("Double-click a domain to name it.", faint=True),
             self.domains,
@@ -115,7 +116,7 @@ class AnnotateDock(Dock[Annotating]):
                 self.part.mark(rows, name, pin=self.effect.currentData() == "pin")
                 self.domains.choose(name)
 
-            self.workspace.pointer.arm("lasso", fill)
+            self.workspace.pointer.arm("lasso", fill, self)
 
     def _mark(self, rows: np.ndarray) -> None:
         effect = self.effect.currentData()

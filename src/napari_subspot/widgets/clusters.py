@@ -9,6 +9,7 @@ from ..parameters.clustering import CLUSTER_METHOD, PRECISION, START, Q
 from ..parameters.general import SEED
 from ..workspace.clustering import Clustering
 from ..workspace.columns import Columns
+from ..workspace.exporting import Exporting
 from .choose_q import ChooseQ
 from .controls import button, combo, control, folded, form, row, set_choices, set_quietly, text_label, value_of
 from .dock import Dock
@@ -21,7 +22,7 @@ _SHOW = [
     ("Clusters", "Each spot's tissue domain.", [keys.CLUSTER]),
     ("Weights", "Red spots fit their cluster badly, and count for less.", [keys.weight(keys.CLUSTER)]),
     ("Confidence", "How often independent chains gave a spot its label.", [keys.confidence(keys.CLUSTER)]),
-    ("Image", "The tissue alone.", []),
+    ("No map", "The image alone.", []),
 ]
 
 
@@ -70,6 +71,9 @@ class ClustersDock(Dock[Clustering]):
             set_quietly(widget, getattr(options, widget.name))
         assert options.delta is not None
         self._sliders.load(options.delta, options.nu)
+
+    def resumed(self) -> None:
+        self.workspace.part(Exporting).restore()
 
     def refresh(self) -> None:
         self.show_buttons.refresh()

@@ -6,6 +6,7 @@ import pandas as pd
 from qtpy.QtWidgets import QCheckBox
 
 from ..data import keys, records
+from ..data.sections import in_tissue
 from ..parameters.denoising import CELLSWEEP_VERSION, DENOISE_MODEL
 from ..pp._denoise import most_affected
 from ..workspace.clustering import Clustering
@@ -72,6 +73,11 @@ class DenoiseDock(Dock[Denoising]):
 
     def idle_text(self) -> str:
         if not (record := self.part.record):
+            if in_tissue(self.part.adata).all():
+                return (
+                    "This section has no off-tissue spots, which denoising needs. "
+                    "Put raw_feature_bc_matrix.h5 in its folder and open it again."
+                )
             return "Press Denoise. The raw counts are kept."
         if records.is_stale(self.part.adata, keys.DENOISED):
             return "Stale: other spots are excluded now. Press Denoise."

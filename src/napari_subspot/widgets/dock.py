@@ -36,6 +36,7 @@ class Dock(QScrollArea, Generic[Feature]):
         self._empty = text_label(_NOTHING_OPEN)
         self._body = QWidget()
         self._following = False
+        self._frame: QDockWidget | None = None
 
     @property
     def part(self) -> Feature:
@@ -43,6 +44,9 @@ class Dock(QScrollArea, Generic[Feature]):
 
     def load(self) -> None:
         """Set the controls from a study that has come to the front."""
+
+    def resumed(self) -> None:
+        """The feature has shown its stored results, or started to make them."""
 
     def refresh(self) -> None:
         """Results, the selection or what is shown have changed."""
@@ -88,6 +92,9 @@ class Dock(QScrollArea, Generic[Feature]):
         # The tab has no room for napari's "Name (plugin)".
         if isinstance(frame := self.parentWidget(), QDockWidget):
             frame.setWindowTitle(frame.windowTitle().partition(" (")[0])
+            if frame is not self._frame:
+                self._frame = frame
+                frame.visibilityChanged.connect(self._release_mouse)
         super().showEvent(event)
 
     def hideEvent(self, event: QHideEvent | None) -> None:
@@ -120,10 +127,14 @@ class Dock(QScrollArea, Generic[Feature]):
         if following:
             self._on_study()
             return
-        for button in self.findChildren(PointerButton):
-            button.release()
+        self._release_mouse()
         if workspace.study is not None:
             self.part.stop()
+
+    def _release_mouse(self, visible: bool = False) -> None:
+        """A tool that stayed armed behind another tab would turn a pan into an edit."""
+        if not visible and self.workspace.pointer.owner in (self, *self.findChildren(PointerButton)):
+            self.workspace.pointer.disarm()
 
     def _on_study(self) -> None:
         is_open = self.workspace.study is not None
@@ -133,6 +144,7 @@ class Dock(QScrollArea, Generic[Feature]):
         if is_open:
             self.load()
             self.part.resume()
+            self.resumed()
             self._on_results()
 
     def _on_results(self) -> None:

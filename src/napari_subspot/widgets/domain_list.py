@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from matplotlib.colors import to_hex
-from qtpy.QtCore import Qt, QTimer, Signal
+from qtpy.QtCore import QItemSelectionModel, Qt, QTimer, Signal
 from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QAbstractItemView, QListWidget, QListWidgetItem
 
@@ -47,7 +47,7 @@ class DomainList(QListWidget):
 
     def choose(self, name: str) -> None:
         for item in self.findItems(name, Qt.MatchFlag.MatchExactly):
-            self.setCurrentItem(item)
+            self.setCurrentItem(item, QItemSelectionModel.SelectionFlag.ClearAndSelect)
 
     def _edited(self, item: QListWidgetItem) -> None:
         old, new = item.data(_NAME), item.text().strip()

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from qtpy.QtCore import Qt
 from qtpy.QtGui import QGuiApplication, QImage
-from qtpy.QtWidgets import QListWidget
+from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
 from ..parameters.results import DPI, WIDTH
 from ..workspace.exporting import Exporting
@@ -23,6 +24,8 @@ class ExportDock(Dock[Exporting]):
         super().__init__(napari_viewer)
         self.panels = QListWidget()
         self.panels.setFixedHeight(96)
+        self.panels.setToolTip("Double-click a panel to change its title.")
+        self.panels.itemChanged.connect(lambda item: self.part.retitle(self.panels.row(item), item.text()))
         self.add = button("Add what is shown", "Make the view on screen a panel of the figure.", self._add)
         self.remove = button("Remove", "Take out the chosen panel, or else the last.", self._remove)
         self.area = combo("The whole tissue, or the part that the window shows.", lambda _: self._settings_changed())
@@ -69,7 +72,10 @@ class ExportDock(Dock[Exporting]):
     def refresh(self) -> None:
         titles = [title for title, _ in self.part.figure.panels]
         self.panels.clear()
-        self.panels.addItems(titles)
+        for title in titles:
+            item = QListWidgetItem(title)
+            item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+            self.panels.addItem(item)
         self.panels.setVisible(bool(titles))
         self.remove.setEnabled(bool(titles))
         self.saved.setText("Your edits are not saved yet." if self.part.study.unsaved else "")

@@ -95,9 +95,10 @@ class MarkersDock(Dock[Marking]):
         self.figures[1].setEnabled(self.figures[0].isEnabled() and part.study.subspots is not None)
         self.save.setEnabled(source is not None)
         names = Clusters.of(part.adata, annotation.labels_key(part.adata)).names
-        for box, nothing in zip(self.sides, ("Choose…", "All other spots"), strict=True):
+        for side, (box, nothing) in enumerate(zip(self.sides, ("Choose…", "All other spots"), strict=True)):
             drawn = [("Drawn spots", _DRAWN)] * (box.currentData() is _DRAWN)
             set_choices(box, [(nothing, None), *((name, name) for name in names), *drawn])
+            self._choose(side, box.currentData())
 
     def start(self) -> None:
         self.part.request()
@@ -105,22 +106,19 @@ class MarkersDock(Dock[Marking]):
     def idle_text(self) -> str:
         if self._source is None:
             return "Press Find markers to see what each domain expresses."
-        if self.part.comparison is None and self.part.is_stale:
+        if self.part.comparison_is_stale or (self.part.comparison is None and self.part.is_stale):
             return "Stale: the domains have changed. Press Find markers."
         return "Wilcoxon tests on measured spots. Take the p-values as a ranking."
 
     def _choose(self, side: int, name: Any) -> None:
         if name is not _DRAWN:
-            adata = self.part.adata
-            self.part.sides[side] = (
-                None if name is None else np.flatnonzero(adata.obs[annotation.labels_key(adata)] == name)
-            )
+            self.part.sides[side] = name
 
     def _drawn(self, side: int, rows: np.ndarray) -> None:
         self.part.sides[side] = rows
         set_choices(self.sides[side], [("Drawn spots", _DRAWN)])
         self.workspace.pointer.disarm()
-        self.workspace.select(np.concatenate([rows for rows in self.part.sides if rows is not None]))
+        self.workspace.select(np.concatenate([rows for rows in self.part.sides if isinstance(rows, np.ndarray)]))
 
     def _window(self, figure: Figure) -> None:
         FigureWindow(self, self.workspace, "Markers", figure)

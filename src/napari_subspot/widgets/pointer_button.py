@@ -28,9 +28,9 @@ class PointerButton(QPushButton):
 
     def _arm(self, down: bool) -> None:
         if down:
-            self._pointer.arm(self._mode, self._on_rows)
+            self._pointer.arm(self._mode, self._on_rows, self)
         else:
             self._pointer.disarm()
 
     def _follow(self) -> None:
-        self.setChecked(self._pointer.on_rows is self._on_rows and self._pointer.mode == self._mode)
+        self.setChecked(self._pointer.owner is self)

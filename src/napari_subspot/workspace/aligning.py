@@ -13,7 +13,7 @@ from ..data.images import ATTACHED, alignment_of, attached_levels
 from ..data.sections import Section, in_tissue
 from ..io import attaching
 from ..pl.maps import Categories
-from ..pl.views import Sources
+from ..pl.sources import Sources
 from .backdrops import backdrop_affine, backdrop_layers
 from .part import Part
 from .study import Picture, Study

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..core.labels import overlap
 from ..data import annotation, keys
 from ..data.annotation import Clusters, Domains, Edits
 from ..io.labels import read_labels
@@ -23,8 +24,8 @@ _MOST_UNDOS = 200
 class Annotating(Part):
     def __init__(self, workspace: "Workspace", study: Study) -> None:
         super().__init__(workspace, study)
-        self.undone: list[Edits] = []
-        self.done: list[Edits] = []
+        self.undone: list[tuple[Edits, int]] = []
+        self.done: list[tuple[Edits, int]] = []
 
     @property
     def edits(self) -> Edits:
@@ -39,8 +40,8 @@ class Annotating(Part):
         before = self.edits
         with self.workspace.reporting():
             annotate(self.adata, **changes)
-            self.done, self.undone = [*self.done[-_MOST_UNDOS:], before], []
-        self._changed(before)
+            self.done, self.undone = [*self.done[-_MOST_UNDOS:], (before, self._q)], []
+        self._changed(before, self._q)
 
     def mark(self, rows: np.ndarray, name: str | None, *, pin: bool = False) -> None:
         mask = np.zeros(self.adata.n_obs, bool)
@@ -49,14 +50,26 @@ class Annotating(Part):
             self.edit(**{"pinned" if pin and name is not None else "painted": {name: mask}})
 
     def adopt(self, key: str) -> None:
-        """Paint every spot that has a label in `obs[key]` with it."""
-        labels = Clusters.of(self.adata, key)
-        self.edit(painted={name: labels.codes == code for code, name in enumerate(labels.names)})
+        """Give every spot that has a label in `obs[key]` that label, and each cluster its commonest one."""
+        labels, clusters = Clusters.of(self.adata, key), Clusters.of(self.adata)
+        shared = overlap(clusters.codes, labels.codes, (len(clusters.names), len(labels.names)))
+        sizes = np.bincount(clusters.codes + 1, minlength=len(shared) + 1)[1:]
+        used = [code for code in range(len(labels.names)) if shared[:, code].any()]
+        self.edit(
+            names={
+                name: labels.names[row.argmax()]
+                for name, row, size in zip(clusters.names, shared, sizes, strict=True)
+                if 2 * row.sum() > size
+            },
+            painted={labels.names[code]: labels.codes == code for code in used},
+            colors={labels.names[code].strip(): labels.colours[code] for code in used},
+        )
 
     def import_labels(self, path: Path) -> list[str]:
         added: list[str] = []
         with self.workspace.reporting():
             added = read_labels(self.adata, path)
+            self.study.unsaved = True
             self.workspace.results_changed.emit()
         return added
 
@@ -66,13 +79,19 @@ class Annotating(Part):
     def redo(self) -> None:
         self._travel(self.undone, self.done)
 
-    def _travel(self, source: list[Edits], other: list[Edits]) -> None:
+    def _travel(self, source: list[tuple[Edits, int]], other: list[tuple[Edits, int]]) -> None:
         if source:
-            other.append(self.edits)
-            annotation.store(self.adata, source.pop())
-            self._changed(other[-1])
+            other.append((self.edits, self._q))
+            edits, q = source.pop()
+            annotation.store(self.adata, edits)
+            self._changed(other[-1][0], q)
 
-    def _changed(self, before: Edits) -> None:
+    @property
+    def _q(self) -> int:
+        """Pins can raise it, so undo needs it too."""
+        return self.workspace.part(Clustering).options.q
+
+    def _changed(self, before: Edits, q: int) -> None:
         self.study.unsaved = True
         clustering = self.workspace.part(Clustering)
         clustering.show_stored()
@@ -81,5 +100,5 @@ class Annotating(Part):
             self.workspace.display.show(keys.CLUSTER)
         # A pin that was only renamed leaves the model as it is.
         if not np.array_equal(*(edits.pinned.factorize()[0] for edits in (before, self.edits))):
-            clustering.request(q=max(clustering.options.q, clustering.least_q))
+            clustering.request(q=max(q, clustering.least_q))
         self.workspace.results_changed.emit()

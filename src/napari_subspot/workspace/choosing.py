@@ -1,8 +1,12 @@
 """Trying each q in the background."""
 
+from dataclasses import replace
+
 import pandas as pd
 
+from ..data import annotation, keys, records
 from ..parameters.results import DEFAULT_QS
+from ..pp._reduce import default_features
 from ..runs import Run
 from ..tl import _choose_q
 from .clustering import Clustering
@@ -11,7 +15,18 @@ from .part import Part
 
 class Choosing(Part):
     jobs = ("choose q",)
-    table: pd.DataFrame | None = None
+    _table: pd.DataFrame | None = None
+    _inputs: tuple = ()
+
+    @property
+    def table(self) -> pd.DataFrame | None:
+        """None once anything but q has changed."""
+        return self._table if self._inputs == self._present_inputs() else None
+
+    def _present_inputs(self) -> tuple:
+        options = self.workspace.part(Clustering).options
+        steps = [keys.EXCLUDED, annotation.PINNED, options.use_rep or default_features(self.adata)]
+        return replace(options, q=2), records.runs_of(self.adata, steps)
 
     def request(self) -> None:
         def prepare() -> Run[pd.DataFrame]:
@@ -23,5 +38,5 @@ class Choosing(Part):
         self._start("choose q", prepare, self._show, self._show)
 
     def _show(self, table: pd.DataFrame) -> None:
-        self.table = table
+        self._table, self._inputs = table, self._present_inputs()
         self.workspace.results_changed.emit()

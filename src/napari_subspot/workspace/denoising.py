@@ -60,6 +60,10 @@ class Denoising(Part):
             self.workspace.display.show(keys.AMBIENT)
         self.workspace.results_changed.emit()
         self.workspace.part(Genes).renew()
+        if (
+            clustering := self.workspace.part(Clustering)
+        ).counts_layer == keys.DENOISED and not clustering.has_features:
+            clustering.restart(quietly=True)
 
     def _show_stored(self) -> None:
         self.study.sources.early = None

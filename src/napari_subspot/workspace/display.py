@@ -33,7 +33,7 @@ class Display:
         """Of the backdrop, for the second and later panels."""
         self._n_panels = 1
         self._selection: tuple[Layer, Picture] | None = None
-        self._highlighted = False
+        self._highlighted = self._styling = False
         self._fitted: tuple | None = None
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.events.removed.connect(self._on_removed)
@@ -131,6 +131,10 @@ class Display:
         self._paint(role, thumbnail=False)
         self._apply_opacity()
         layer.events.visible.connect(self._on_visible)
+        layer.events.opacity.connect(self._on_opacity)
+        if isinstance(self._painted[role].map, Values):
+            for emitter in (layer.events.contrast_limits, layer.events.colormap, layer.events.gamma):
+                emitter.connect(self._on_scale)
         self._append(layer)
 
     def highlight(self, rows: np.ndarray) -> None:
@@ -189,13 +193,32 @@ class Display:
         assert self.study is not None
         picture, before = self.study.pictures[role], self._painted.get(role)
         if picture is not before:
-            painting.repaint(self.layers[role], picture, before, outlines=self.outlines, thumbnail=thumbnail)
-            self._painted[role] = picture
+            self._painted[role], self._styling = picture, True
+            try:
+                painting.repaint(self.layers[role], picture, before, outlines=self.outlines, thumbnail=thumbnail)
+            finally:
+                self._styling = False
 
     def _apply_opacity(self) -> None:
-        for role, picture in self._painted.items():
-            hollow = self.outlines and isinstance(picture.map, Categories)
-            self.layers[role].opacity = self._opacity if self.study and self.study.has_image and not hollow else 1
+        for role, layer in self.layers.items():
+            with layer.events.opacity.blocker(self._on_opacity):
+                layer.opacity = self._opacity if self._is_translucent(role) else 1
+
+    def _is_translucent(self, role: str) -> bool:
+        hollow = self.outlines and isinstance(self._painted[role].map, Categories)
+        return self.study is not None and self.study.has_image and not hollow
+
+    def _on_opacity(self, event: Any) -> None:
+        """napari's own controls count as much as the dock's, so that a figure matches the screen."""
+        if any(layer is event.source and self._is_translucent(role) for role, layer in self.layers.items()):
+            self.opacity = event.source.opacity
+
+    def _on_scale(self, event: Any) -> None:
+        for role, layer in self.layers.items():
+            if layer is event.source and self.study is not None and not self._styling:
+                self.study.pictures[role] = self._painted[role] = painting.as_adjusted(layer, self._painted[role])
+                self._label_panels(self.shown)
+                self.changed.emit()
 
     def _backdrops(self) -> list[Layer]:
         ours = [layer for layer in self.viewer.layers if layer.metadata.get("study") is self.study]
@@ -241,11 +264,15 @@ class Display:
         """napari warns of mixed units, and drops the scale bar's, even if the other layers are hidden."""
         for layer in self.viewer.layers:
             if "study" in layer.metadata and str(layer.units[-1]) != {"um": "micrometer"}.get(unit, unit):
+                # A hidden layer keeps its old unit in its cached extent.
+                visible, layer.visible = layer.visible, True
                 layer.units = (unit,) * layer.ndim
+                layer.visible = visible
 
     def _on_inserted(self, event: Any) -> None:
         if isinstance(study := event.value.metadata.get("study"), Study):
-            self._use_unit(study.placement.unit)
+            with self._arrangement():
+                self._use_unit(study.placement.unit)
 
     def _label_panels(self, roles: Sequence[str]) -> None:
         """Each has its name. Of panels on one scale, only the last has a colour bar."""
@@ -293,7 +320,7 @@ class Display:
             # With a panel's layer gone, the grid's runs no longer line up.
             if self._n_panels > 1:
                 self._n_panels, self.viewer.canvas.grid.enabled = 1, False
-                for layer in self._copies:
+                for layer in (*self._copies, *(self.layers[role] for role in self.shown[1:])):
                     layer.visible = False
             self.changed.emit()
 

@@ -35,6 +35,10 @@ class Enhancing(Part):
         self.trace = np.empty(0)
         self.options: dict[str, Any] = dict(self.record["params"]) if self.record else {}
         """Arguments of `ss.tl.enhance`. δ and ν follow the clustering's until they are set."""
+        spots = workspace.part(Clustering, study).options
+        for name, implied in (("delta", spots.delta), ("nu", spots.nu), ("anchored", spots.method != "bayesspace")):
+            if self.options.get(name) == implied:
+                del self.options[name]
         self._boards: dict[tuple, Board] = {}
 
     @property

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import export
 from ..core.steps import Progress, Steps
-from ..data import keys
+from ..data import keys, records
 from ..io.labels import write_labels
 from ..io.saved import write_analysis
 from ..io.writing import write_bytes
@@ -20,6 +20,7 @@ from ..pl.panels import Bounds, draw_panels
 from ..pl.paper import figure_bytes
 from ..pl.views import View
 from ..runs import Run
+from .enhancing import Enhancing
 from .genes import Genes
 from .part import Part
 from .study import Study
@@ -47,6 +48,18 @@ class Exporting(Part):
         panels = [(title, View(**view)) for title, view in saved.pop("panels", [])]
         self.figure = FigureSettings(**saved, panels=panels)
 
+    def restore(self) -> None:
+        """Show what was on screen when the analysis was saved."""
+        self.workspace.part(Enhancing).resume()
+        views = {role: View(**view) for role, view in self.study.settings.pop("shown", {}).items()}
+        if set(views) - set(self.study.pictures):
+            self._show_views("figure", views)
+        elif views:
+            self.workspace.display.show(*views)
+
+    def retitle(self, place: int, title: str) -> None:
+        self.figure.panels[place] = title, replace(self.figure.panels[place][1], title=title)
+
     def on_screen(self) -> list[tuple[str, View]]:
         pictures = self.workspace.display.pictures
         if unready := [picture.name for picture in pictures if picture.view is None or picture.stale]:
@@ -64,7 +77,7 @@ class Exporting(Part):
             views, options, dpi = self._views(), self._options(), self.figure.dpi
             sources = self.study.sources
             mapping, bounds = sources.maps(views), options.pop("bounds")
-            arrange = panels_of(sources, [view.subspots for view in views], bounds)
+            arrange = panels_of(sources, views, bounds)
 
             def steps() -> Steps[bytes]:
                 maps = yield from mapping
@@ -85,7 +98,8 @@ class Exporting(Part):
 
     def save_script(self, path: Path) -> None:
         with self.workspace.reporting():
-            options = self._options() | {"dpi": self.figure.dpi, "reader_options": self.study.reader_options}
+            options: dict[str, Any] = self._options()
+            options |= {"dpi": self.figure.dpi, "reader_options": self.study.reader_options}
             text = export.script(
                 self.adata, self.study.source, subspots=self._subspots(), views=self._views(), **options
             )
@@ -101,6 +115,10 @@ class Exporting(Part):
         settings["figure"] = asdict(self.figure)
         if self.workspace.study is self.study:
             settings["display"] = {"opacity": display.opacity, "outlines": display.outlines}
+            shown = zip(display.shown, display.pictures, strict=True)
+            settings["shown"] = {
+                role: asdict(picture.view) for role, picture in shown if picture.view and not picture.stale
+            }
         if genes:
             settings["genes"] = {name: getattr(genes, name) for name in ("names", "versions", "blend", "model")}
         self.adata.uns[keys.VIEWER] = json.dumps(settings)
@@ -115,7 +133,12 @@ class Exporting(Part):
         self.workspace.told.emit(f"Saved {path.name}.")
 
     def _views(self) -> list[View]:
-        return [self.study.current(view) for _, view in self.figure.panels or self.on_screen()]
+        views = [self.study.current(view) for _, view in self.figure.panels or self.on_screen()]
+        for view in views:
+            if view.subspots and (self.study.subspots is None or self.study.subspots_are_stale):
+                raise ValueError("A panel shows subspots of an earlier clustering. Press Enhance again, or remove it.")
+            records.require_fresh(self.adata, view.table or records.owner_of(self.adata, view.column) or "")
+        return views
 
     def _subspots(self) -> Any:
         return None if self.study.subspots_are_stale else self.study.subspots

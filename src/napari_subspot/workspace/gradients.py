@@ -96,7 +96,9 @@ class Gradients(Part):
         shown = Values("Pseudotime", values, (0, 1), "rank in pseudotime" if self.by_rank else "pseudotime")
         # The rank goes stale with the pseudotime, which has the record.
         picture = self.study.picture(shown.title, shown, View(PSEUDOTIME))
-        self.workspace.display.publish(PSEUDOTIME, replace(picture, view=View(self.column)))
+        self.workspace.display.publish(
+            PSEUDOTIME, replace(picture, view=View(self.column, title=shown.title, limits=shown.limits))
+        )
         self.workspace.display.show(PSEUDOTIME)
 
     def set_by_rank(self, by_rank: bool) -> None:

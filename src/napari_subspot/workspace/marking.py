@@ -30,9 +30,10 @@ class Marking(Part):
         self.table: pd.DataFrame | None = None
         """Of all domains."""
         self.comparison: pd.DataFrame | None = None
-        self.sides: list[np.ndarray | None] = [None, None]
-        """The rows of the two sides of a comparison."""
+        self.sides: list[str | np.ndarray | None] = [None, None]
+        """Of a comparison: a domain's name, or rows that were drawn around."""
         self._inputs: dict[str, str] = {}
+        self._comparison_inputs: dict[str, str] = {}
 
     @property
     def is_stale(self) -> bool:
@@ -48,19 +49,34 @@ class Marking(Part):
         self._start("markers", lambda: _markers.prepare(self.adata, layer=self._layer), done)
 
     def compare(self) -> None:
+        inputs = self._present_inputs()
+        title = " vs ".join(
+            side if isinstance(side, str) else "the rest" if side is None else "drawn spots" for side in self.sides
+        )
+
         def prepare() -> Run[pd.DataFrame]:
-            first, second = (
-                None if rows is None else np.isin(np.arange(self.adata.n_obs), rows) for rows in self.sides
-            )
+            first, second = (None if side is None else self.mask_of(side) for side in self.sides)
             if first is None:
                 raise ValueError("Choose the first group of spots.")
             return _markers.prepare(self.adata, spots=first, versus=second, layer=self._layer)
 
         def done(table: pd.DataFrame) -> None:
-            self.comparison = table
+            self.comparison, self._comparison_inputs = (
+                table.assign(group=table["group"].cat.rename_categories([title])),
+                inputs,
+            )
             self.workspace.results_changed.emit()
 
         self._start("markers", prepare, done)
+
+    def mask_of(self, side: str | np.ndarray) -> np.ndarray:
+        if isinstance(side, str):
+            return (self.adata.obs[annotation.labels_key(self.adata)] == side).to_numpy()
+        return np.isin(np.arange(self.adata.n_obs), side)
+
+    @property
+    def comparison_is_stale(self) -> bool:
+        return self.comparison is not None and self._comparison_inputs != self._present_inputs()
 
     def heatmap(self, show: Callable[[Figure], Any], *, enhanced: bool) -> None:
         sources, n_genes = self.study.sources, TOP_GENES.default

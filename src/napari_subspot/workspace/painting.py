@@ -1,9 +1,11 @@
 """A picture as a napari layer: Labels for categories, Image for values."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import to_rgba_array
+from matplotlib import colormaps
+from matplotlib.colors import to_hex, to_rgba_array
 from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import Colormap, CyclicLabelColormap
 
@@ -63,11 +65,25 @@ def _style_labels(layer: Labels, shown: Categories, old: Categories | None) -> N
 def _style_image(layer: Image, shown: Values, old: Values | None) -> None:
     if old is None or (old.colormap, old.log) != (shown.colormap, shown.log):
         # napari's scale is linear, so a log scale goes into the colours and the layer keeps true values.
-        name = f"subspot {shown.colormap}" + " log" * shown.log
+        name = f"subspot {shown.cmap.name}" + " log" * shown.log
+        layer.gamma = 1
         layer.colormap = Colormap(shown.colours_at(np.linspace(*shown.limits, 256)), name=name)
     if old is None or old.limits != shown.limits:
-        layer.contrast_limits_range = shown.limits
+        known = shown.values[np.isfinite(shown.values)]
+        layer.contrast_limits_range = known.min(initial=shown.limits[0]), known.max(initial=shown.limits[1])
         layer.contrast_limits = shown.limits
+
+
+def as_adjusted(layer: Image, picture: Picture) -> Picture:
+    """The picture with the contrast limits and colours that the user has given its layer."""
+    assert isinstance(picture.map, Values)
+    low, high = map(float, layer.contrast_limits)
+    name = layer.colormap.name.removeprefix("subspot ")
+    colormap: str | tuple[str, ...] = name
+    if layer.gamma != 1 or name not in colormaps:
+        colormap = tuple(to_hex(colour) for colour in layer.colormap.map(np.linspace(0, 1, 17) ** layer.gamma))
+    view = picture.view and replace(picture.view, limits=(low, high), colormap=colormap)
+    return replace(picture, map=picture.map.restyled((low, high), colormap), view=view)
 
 
 def _hollow(labels: np.ndarray) -> None:

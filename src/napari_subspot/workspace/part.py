@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from ..pl.maps import Map
 from ..pl.views import View
 from ..runs import Run
+from .fits import SPOT_LAYERS, SUBSPOT_LAYERS
 from .jobs import Job
 from .study import Study
 
 if TYPE_CHECKING:
     from .workspace import Workspace
+
+_FIXED_NAMES = (*SPOT_LAYERS.roles, *SUBSPOT_LAYERS.roles)
 
 
 class Part:
@@ -54,7 +57,12 @@ class Part:
 
         def done(maps: list[Map]) -> None:
             for (role, view), shown in zip(views.items(), maps, strict=True):
-                self.workspace.display.publish(role, self.study.picture(shown.title, shown, view))
+                name = (
+                    self.study.pictures[role].name
+                    if role in _FIXED_NAMES and role in self.study.pictures
+                    else shown.title
+                )
+                self.workspace.display.publish(role, self.study.picture(name, shown, view))
             self.workspace.display.show(*views)
 
         self._start(job, lambda: Run("Maps", self.study.sources.maps(list(views.values())), lambda maps: maps), done)

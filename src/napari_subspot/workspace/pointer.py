@@ -21,20 +21,21 @@ class Pointer:
         self._display, self._viewer = display, display.viewer
         self.mode: Mode | None = None
         self.on_rows: Callable[[np.ndarray], None] | None = None
+        self.owner: object = None
         self.brush_radius = 1.2
         """In pitches."""
 
-    def arm(self, mode: Mode, on_rows: Callable[[np.ndarray], None]) -> None:
+    def arm(self, mode: Mode, on_rows: Callable[[np.ndarray], None], owner: object = None) -> None:
         """`on_rows` gets the rows of the data that each gesture catches, until `disarm`."""
         if self.mode is None:
             self._viewer.mouse_drag_callbacks.insert(0, self._drag)
-        self.mode, self.on_rows = mode, on_rows
+        self.mode, self.on_rows, self.owner = mode, on_rows, owner
         self.changed.emit()
 
     def disarm(self) -> None:
         if self.mode is not None:
             self._viewer.mouse_drag_callbacks.remove(self._drag)
-            self.mode = self.on_rows = None
+            self.mode = self.on_rows = self.owner = None
             self.changed.emit()
 
     def _drag(self, _: Any, event: Any) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """Gene programs on the tissue."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,13 +12,11 @@ from .. import pl, tl
 from ..core.steps import at_once
 from ..data import keys, records
 from ..data.clusters import numbered_names
-from ..data.programs import NMF, PROGRAMS, Slots, program_colours, programs_alone
-from ..data.subspots import enhancement_record
-from ..pl._programs import dominant_map, usage_map
+from ..data.programs import NMF, PROGRAMS, Slots, programs_alone
 from ..pl.maps import column_map
 from ..pl.views import View
 from ..runs import Run
-from ..tl import _enhance_proportions, _nmf, _programs
+from ..tl import _nmf, _programs
 from .clustering import Clustering
 from .enhancing import Enhancing
 from .part import Part
@@ -52,7 +50,6 @@ class Programs(Part):
         self.program: int | None = None
         """The one on screen, from 0; None for the dominant program."""
         self.subspots = False
-        self._enhanced: tuple[tuple, np.ndarray] | None = None
 
     @property
     def record(self) -> Any:
@@ -95,20 +92,12 @@ class Programs(Part):
         self.workspace.jobs.stop("program gene", "program maps")
         if not self.record:
             return
-        if not self.subspots:
-            self._draw(np.asarray(self.adata.obsm[self.key]))
-        elif (subspots := self.study.subspots) is None or self.study.subspots_are_stale:
+        if self.subspots and (self.study.subspots is None or self.study.subspots_are_stale):
             self.workspace.part(Enhancing).request(then=lambda: self.show(self.program))
-        elif self._enhanced and self._enhanced[0] == self._enhanced_state():
-            self._draw(self._enhanced[1])
+        elif self.program is None:
+            self._show_views("program maps", {_DOMINANT: View(Slots(self.key).dominant, subspots=self.subspots)})
         else:
-            state = self._enhanced_state()
-
-            def done(table: pd.DataFrame) -> None:
-                self._enhanced = state, table.to_numpy(np.float32)
-                self.show(self.program)
-
-            self._start("program maps", lambda: _enhance_proportions.prepare(subspots, self.adata, self.key), done)
+            self._show_views("program maps", {_USAGE: View(str(self.program + 1), self.key, subspots=self.subspots)})
 
     def show_gene(self, name: str) -> None:
         """Beside the program that it was listed for."""
@@ -159,18 +148,3 @@ class Programs(Part):
 
     def _studies_with_programs(self) -> list[Study]:
         return [study for study in self.workspace.studies if records.get(study.adata, self.key)]
-
-    def _enhanced_state(self) -> tuple:
-        assert self.study.subspots is not None
-        return self.record["run"], enhancement_record(self.study.subspots)["run"]
-
-    def _draw(self, usages: np.ndarray) -> None:
-        view = View(str((self.program or 0) + 1), table=self.key, subspots=self.subspots)
-        colours = program_colours(self.adata, self.key)
-        shown = dominant_map(usages, colours) if self.program is None else usage_map(usages, self.program)
-        picture = self.study.picture(shown.title + ", predicted" * self.subspots, shown, view)
-        role = _DOMINANT if self.program is None else _USAGE
-        if role == _DOMINANT:
-            picture = replace(picture, view=None if self.subspots else View(Slots(self.key).dominant))
-        self.workspace.display.publish(role, picture)
-        self.workspace.display.show(role)

@@ -11,6 +11,7 @@ from ..pl.views import View
 from ..pp import _quality
 from ..pp._exclude import exclude
 from .clustering import Clustering
+from .denoising import Denoising
 from .part import Part
 
 
@@ -71,5 +72,12 @@ class Quality(Part):
         if (excluded(self.adata) != before).any():
             if watching := "quality" in self.workspace.display.shown:
                 self.show(self.measure)
-            self.workspace.part(Clustering).restart(quietly=watching)
+            denoising = self.workspace.part(Denoising)
+            if self.workspace.part(Clustering).counts_layer == keys.DENOISED and records.is_stale(
+                self.adata, keys.DENOISED
+            ):
+                # The clusters follow once the counts are made again.
+                denoising.request()
+            else:
+                self.workspace.part(Clustering).restart(quietly=watching)
         self.workspace.results_changed.emit()

@@ -18,7 +18,8 @@ from ..data.sections import in_tissue
 from ..data.subspots import enhancement_record
 from ..io.saved import read_subspots, spots_path
 from ..pl.maps import Map
-from ..pl.views import Sources, View
+from ..pl.sources import Sources
+from ..pl.views import View
 from .boards import Board, Placement
 
 
@@ -69,7 +70,8 @@ class Study:
     def open(cls, path: Path, **options: Any) -> "Study":
         path = spots_path(path)
         name = io.sample_name(path, options.get("bin_size"))
-        study = cls(io.read(path, raw=True, **options), name, path.absolute(), read_subspots(path))
+        adata = io.read(path, raw=True, **options)
+        study = cls(adata, name, path.absolute(), read_subspots(path, adata))
         study.reader_options = options
         return study
 
@@ -107,11 +109,13 @@ class Study:
 
     def picture(self, name: str, shown: Map, view: View) -> Picture:
         """Of stored results, as they are now."""
-        inputs: dict[str, str] = records.runs_of(self.adata, [view.layer, view.table])
+        inputs: dict[str, str] = records.runs_of(
+            self.adata, [view.layer, view.table, keys.EXCLUDED if view.genes else None]
+        )
         if view.subspots and self.subspots is not None:
             inputs |= enhancement_record(self.subspots)["inputs"]
         elif owner := records.owner_of(self.adata, view.column):
-            inputs |= self.adata.uns[owner]["inputs"]
+            inputs |= records.runs_of(self.adata, [owner])
         picture = Picture(name, self.subspot_board if view.subspots else self.board, shown, view, inputs)
         return replace(picture, stale=self.is_stale(picture))
 
