@@ -45,7 +45,9 @@ SAVED_AS = {
     "tabs and a corner": lambda t: t.to_csv(sep="\t", index_label="name").encode(),
     "R": lambda t: t.to_csv(sep=" ", index_label=False, quoting=2).encode(),
     "spreadsheet": lambda t: t.astype(float).to_csv(sep=";", decimal=",", lineterminator="\r\n").encode("utf-8-sig"),
-    "title, gaps and spare cells": lambda t: ("Run 1,,\n,,\n" + t.to_csv(lineterminator=",,\n\n")).encode("cp1252"),
+    "title, gaps and spare cells": lambda t: (
+        "Run 1,,\n,,\n" + t.to_csv(lineterminator="\n").replace("\n", ",,\n\n")
+    ).encode("cp1252"),
     "unicode text": lambda t: t.to_csv(sep="\t").encode("utf-16"),
     "all quoted": lambda t: t.to_csv(quoting=1, lineterminator="\r").encode(),
 }

@@ -61,6 +61,7 @@ def _shared_genes(sections: Mapping[str, AnnData]) -> list[np.ndarray]:
     """Each section's columns. Ids are trusted over names, which change between references."""
     parts = list(sections.values())
     spellings = [[make_index_unique(adata.var_names.astype(str)) for adata in parts]]
+    spellings.append([make_index_unique(names.str.upper()) for names in spellings[0]])
     if all("gene_ids" in adata.var and adata.var["gene_ids"].is_unique for adata in parts):
         spellings.insert(0, [pd.Index(adata.var["gene_ids"].astype(str)) for adata in parts])
     found = [np.array([names.get_indexer(lists[0]) for names in lists]) for lists in spellings]

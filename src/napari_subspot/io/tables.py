@@ -20,7 +20,8 @@ def read_cells(path: Path, *, spaces: bool = False) -> pd.DataFrame:
     with reading(path, "a table"):
         separator = separator_of(text, spaces=spaces)
         rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
-    cells = pd.DataFrame([[cell.strip() for cell in row] for row in rows], dtype=object).fillna("")
+    width = max(map(len, rows), default=0)
+    cells = pd.DataFrame([[cell.strip() for cell in row] + [""] * (width - len(row)) for row in rows], dtype=object)
     cells.index += 1
     filled = (cells != "").to_numpy()
     used = filled.sum(axis=1)
