@@ -34,10 +34,13 @@ def test_a_map_drawn_as_a_picture_looks_like_its_polygons(hexagonal, monkeypatch
 
 def test_programs_of_a_sample_give_every_cell_its_usages(monkeypatch):
     whole, sampled = mixtures(n_cells=600), mixtures(n_cells=600)
-    ss.tl.programs(whole, 3, n_replicates=6)
-    monkeypatch.setattr(programs, "_MOST_FITTED", 300)
-    ss.tl.programs(sampled, 3, n_replicates=6)
+    for adata, most in ((whole, 600), (sampled, 300)):
+        monkeypatch.setattr(programs, "_MOST_FITTED", most)
+        ss.tl.programs(adata, 3, n_replicates=6)
+        ss.tl.nmf(adata, 3)
     assert np.corrcoef(whole.obsm["X_programs"].T, sampled.obsm["X_programs"].T)[:3, 3:].max(axis=1).min() > 0.98
+    # One factorisation is not unique, so it is judged by what it leaves unexplained in all the cells.
+    assert 1 < sampled.uns["X_nmf"]["error"] / whole.uns["X_nmf"]["error"] < 1.02
 
 
 def test_a_diffusion_map_of_a_sample_orders_every_point_along_a_curve(monkeypatch):

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from . import agreement
 from .agreement import Agreement
+from .landmarks import sample_rows
 from .nmf import Fits, improve, losses, non_negative_fit, tie_rows, unit_rows
 from .noise_rank import programs_above_noise
 from .products import Exact
@@ -21,7 +22,7 @@ Result = TypeVar("Result")
 
 _REPLICATE_AXES = 30
 _GLANCE_PASSES = 20
-# Replicates see a random sample of a larger section. Every spot then gets its usages of their consensus.
+# Programs are fitted to a random sample of a larger section. Every spot then gets its usages of them.
 _MOST_FITTED = 50_000
 
 
@@ -93,9 +94,12 @@ def single(
     yield Progress("Choosing genes")
     inputs = inputs_for(recipe, counts, k)
     tied, untie = (inputs.matrix, None) if labels is None else tie_rows(inputs.matrix, labels)
-    matrix = Exact(tied)
+    matrix = Exact(tied if labels is not None else _sampled(tied, effort.seed))
     fit = Fits.random(matrix, k, [(effort.seed,)])
     converged = yield from _staged(improve(matrix, fit, effort.solver, effort.tolerance, MAX_PASSES), "Fitting")
+    if matrix.shape != tied.shape:
+        yield Progress("Fitting every spot")
+        fit = _fit_to(matrix := Exact(tied), fit.programs[0])
     with serial_blas():
         usages = fit.usages[0].T * np.linalg.norm(fit.programs[0], axis=1)
         usages = usages if untie is None else untie @ usages
@@ -117,15 +121,13 @@ def consensus(counts: sparse.csr_array, ks: Sequence[int], settings: Settings, *
 def plan(counts: sparse.csr_array, ks: Sequence[int], settings: Settings, *, choose: bool) -> Steps[Plan]:
     yield Progress("Choosing genes", 0)
     inputs = inputs_for(settings.recipe, counts, ks[0])
-    fitted = inputs.matrix
-    if counts.shape[0] > _MOST_FITTED:
-        rows = np.sort(np.random.default_rng(settings.effort.seed).choice(counts.shape[0], _MOST_FITTED, replace=False))
-        counts, fitted = counts[rows], fitted[rows]
-    matrix = Exact(fitted)
+    matrix = Exact(_sampled(inputs.matrix, settings.effort.seed))
     ks = [k for k in ks if k <= min(matrix.shape)]
     above_noise = None
     if choose:
-        above_noise = yield from programs_above_noise(counts[:, inputs.genes], settings.effort.seed)
+        above_noise = yield from programs_above_noise(
+            _sampled(counts, settings.effort.seed)[:, inputs.genes], settings.effort.seed
+        )
     most = above_noise if above_noise and settings.noise_limit else ks[-1]
     if most < ks[0]:
         raise ValueError(
@@ -184,6 +186,12 @@ def gene_scores(inputs: Inputs, usages: np.ndarray) -> np.ndarray:
     cross = inputs.expression.T @ usages - np.outer(inputs.mean, usages.sum(axis=0))
     cross /= np.where(inputs.deviation > 0, inputs.deviation, np.inf)[:, None]
     return (cross @ np.linalg.pinv(usages.T @ usages, hermitian=True)).astype(np.float32)
+
+
+def _sampled(matrix: sparse.csr_array, seed: int) -> sparse.csr_array:
+    if matrix.shape[0] <= _MOST_FITTED:
+        return matrix
+    return matrix[sample_rows(matrix.shape[0], _MOST_FITTED, np.random.default_rng(seed))]
 
 
 def _judge(matrix: Exact, replicates: np.ndarray, settings: Settings) -> tuple[Agreement, np.ndarray | None, Trial]:
