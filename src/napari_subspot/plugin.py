@@ -29,8 +29,10 @@ def _read(path: Any, **options: Any) -> list[LayerData]:
     layers = [layer for path in paths for layer in backdrop_layers(Study.open(Path(path), **options))]
     # Without a window there is nothing to dock to, and perhaps no Qt at all.
     if "napari._qt" in sys.modules:
-        from .widgets.docking import open_first_dock_soon
+        from .widgets.docking import open_first_dock_soon, units_in_use
 
+        # napari warns at once of a layer in other units. The display gives all of them the right one afterwards.
+        layers = [(data, options | units_in_use(), kind) for data, options, kind in layers]
         open_first_dock_soon()
     return layers
 

@@ -85,6 +85,7 @@ def test_labels_survive_a_csv_as_text(section, tmp_path):
         "Barcode,Layer\nspot1,L1\nspot2,Größe\n",
         "My labels;\r\n;\r\nBARCODE;Layer\r\n SPOT1-1 ;L1\r\n\r\nspot2;Größe\r\nspot3;\r\n",
         ',Barcode,Layer\n0,spot2,"Größe"\n1,spot1,L1\n2,spot1,L1\n',
+        "Layer,Barcode\nL1\xa0,spot1\nGröße,spot2\n",
         "spot1\tL1\nspot2\tGröße",
     ],
 )

@@ -129,3 +129,4 @@ def test_each_section_keeps_its_result_and_a_deleted_layer_returns(window, secti
     dock.q.value = 4
     window.settle()
     assert window.viewer.layers["Clusters"].data.max() == 4
+    assert [message for message in window.messages if "units" in message] == []

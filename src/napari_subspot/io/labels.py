@@ -41,14 +41,16 @@ def read_labels(adata: AnnData, path: str | PathLike[str]) -> list[str]:
     place = places[barcodes]
     if (place < 0).all():
         raise UnreadableError(f"{path} names none of the spots, which have names such as {adata.obs_names[0]!r}.")
-    if cells.shape[1] < barcodes + 2:
-        raise UnreadableError(f"{path} has barcodes but no column of labels after them.")
     # The header is the row before the first barcode, or one that says so, or else there is none.
     says_so = np.flatnonzero(cells[barcodes].str.fullmatch(r"(?i)barcodes?|spots?|spot_?id|"))
     first = int((place >= 0).argmax())
     header = int(says_so[0]) if len(says_so) and says_so[0] < first else min(first - 1, 0)
     titles = cells.iloc[header] if header >= 0 else pd.Series(path.stem, cells.columns)
-    body, place = cells.iloc[header + 1 :, barcodes + 1 :], place[header + 1 :]
+    # An untitled column in front holds row numbers.
+    labelled = [column for column in cells if column > barcodes or (column < barcodes and titles[column])]
+    if not labelled:
+        raise UnreadableError(f"{path} has barcodes but no column of labels.")
+    body, place = cells.iloc[header + 1 :][labelled], place[header + 1 :]
     if strangers := int((place < 0).sum()):
         warnings.warn(f"{strangers} of the {len(place)} barcodes in {path} are not in the data.", stacklevel=2)
     body = body[place >= 0].assign(row=place[place >= 0]).drop_duplicates().set_index("row")

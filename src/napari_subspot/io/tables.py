@@ -21,7 +21,9 @@ def read_cells(path: Path, *, spaces: bool = False) -> pd.DataFrame:
         separator = separator_of(text, spaces=spaces)
         rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
     width = max(map(len, rows), default=0)
-    cells = pd.DataFrame([[cell.strip() for cell in row] + [""] * (width - len(row)) for row in rows], dtype=object)
+    cells = pd.DataFrame(
+        [[cell.replace("\xa0", " ").strip() for cell in row] + [""] * (width - len(row)) for row in rows], dtype=object
+    )
     cells.index += 1
     filled = (cells != "").to_numpy()
     used = filled.sum(axis=1)

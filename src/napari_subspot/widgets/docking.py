@@ -35,6 +35,14 @@ def open_first_dock_soon() -> None:
         QTimer.singleShot(0, open_if_needed)
 
 
+def units_in_use() -> dict[str, Any]:
+    """As a layer's option, those of the sections that are open already, if any."""
+    viewer = napari.current_viewer()
+    return next(
+        ({"units": layer.units} for layer in (viewer.layers if viewer else ()) if "study" in layer.metadata), {}
+    )
+
+
 def require_display() -> None:
     """Qt aborts the process when it finds none."""
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):

@@ -264,15 +264,13 @@ class Display:
         """napari warns of mixed units, and drops the scale bar's, even if the other layers are hidden."""
         for layer in self.viewer.layers:
             if "study" in layer.metadata and str(layer.units[-1]) != {"um": "micrometer"}.get(unit, unit):
-                # A hidden layer keeps its old unit in its cached extent.
-                visible, layer.visible = layer.visible, True
                 layer.units = (unit,) * layer.ndim
-                layer.visible = visible
+                # A hidden layer would keep its old unit in its cached extent.
+                layer._clear_extent()
 
     def _on_inserted(self, event: Any) -> None:
         if isinstance(study := event.value.metadata.get("study"), Study):
-            with self._arrangement():
-                self._use_unit(study.placement.unit)
+            self._use_unit(study.placement.unit)
 
     def _label_panels(self, roles: Sequence[str]) -> None:
         """Each has its name. Of panels on one scale, only the last has a colour bar."""
