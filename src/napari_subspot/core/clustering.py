@@ -11,17 +11,31 @@ from .chain import Chain
 from .geometry import Graph
 from .jit import is_compiled
 from .labels import by_size, renumber
+from .merging import contrasts, merged
 from .model import FREE, Model
 from .settle import Fit, Schedule, settle
+from .smoothing import interior, smoothed
 from .starts import pinned_start, split_worst, start_labels
 from .steps import Progress, Steps, converted
 from .sweeps import run_sweeps
-from .threads import parallel_map, serial_blas
+from .threads import n_threads, parallel_map, serial_blas
 from .tiling import Tiling
 
-N_CHAINS = 8
+N_CHAINS = 24
 _ONE_CHAIN = Schedule(window=300, limit=6000)
-_MANY_CHAINS = Schedule(window=100, limit=1200)
+_MANY_CHAINS = Schedule(window=20, limit=300)
+
+# Large sections get fewer chains: as many as hold this many units between them, but no fewer than four.
+_UNITS_IN_ALL = 500_000
+_FEWEST_CHAINS = 4
+
+_ROUGH_SWEEPS = 30
+# The clusters beyond q that the chains' rough maps have, in turn.
+_SPARE_CLUSTERS = (4, 2, 6, 3, 5, 1, 7, 8)
+_UNITS_PER_CLUSTER = 10
+_NEIGHBOURS_SHARE = 0.75
+# Below this δ the smoothing of features fades, so that δ = 0 ignores neighbours.
+_FULL_DELTA = 2.0
 
 # Mean variance of the principal components for which the priors on μ and Λ were chosen.
 _PRIOR_SCALE = (1.0, 25.0)
@@ -90,47 +104,111 @@ def cluster(
 ) -> Steps[Fit]:
     """`features` and `init` are in the graph's order, and so is the result. `starts` keeps starts for reuse.
 
-    `pins` fixes some spots' labels, which are the first few of the q, and is -1 elsewhere.
+    `pins` fixes some spots' labels, which are the first few of the q, and is -1 elsewhere. One chain is the
+    published model. Several are a consensus, unless `init` says where they start.
     """
     yield Progress("Choosing starts", 0)
+    single = settings.n_chains == 1
     with serial_blas():
-        features = Frame.of(features).enter(features)
-    tiling = Tiling.by_colour(graph.colours, graph.neighbours)
-    packed = tiling.pack(features, np.float32)
-    model = model_for(settings.delta, settings.nu, features.shape, shared_precision=settings.shared_precision)
-    starts = {} if starts is None else starts
-
-    def new_chain(number: int) -> Chain:
-        start_seed, chain_seed = np.random.SeedSequence([settings.seed, number]).generate_state(2, np.uint64)
-        rng, key = np.random.default_rng(start_seed), (settings.q, settings.start, start_seed)
-        if init is not None:
-            labels = init
-        elif pins is not None:
-            labels = pinned_start(features, graph.neighbours, pins, settings.q, rng)
-        elif key in starts:
-            labels = starts[key]
-        else:
-            labels = starts[key] = start_labels(features, settings.q, settings.start, rng).astype(np.uint8)
-        chain = Chain(tiling, packed, labels, settings.q, model, chain_seed, shared_precision=settings.shared_precision)
-        if pins is not None:
-            chain.pin(np.where(pins < 0, FREE, pins), _pin_strengths(pins, settings.q))
-        return chain
-
-    def glimpse() -> Fit:
-        chain = new_chain(0)
-        fits = chain.run(10)
-        weights = tiling.unpack(chain.tally.weights) / len(fits)
-        return _numbered(Fit(chain.labels, weights, np.full(len(weights), np.nan), fits, 0, settled=False))
-
-    chains = parallel_map(new_chain, [0])
+        kind = _Chains if single or init is not None else _TwoStageChains
+        source = kind(Frame.of(features).enter(features), graph, settings, init, {} if starts is None else starts, pins)
     if not is_compiled(run_sweeps):
         yield Progress("Preparing the sampler (slow only the first time)", 0)
-        chains[0].run(0)
+        source.chain(source.packed, np.zeros(len(features), np.uint8), settings.q, 0).run(0)
+
+    def glimpse() -> Fit:
+        chain = parallel_map(source.new, [0])[0]
+        fits = chain.run(10)
+        weights = source.tiling.unpack(chain.tally.weights) / len(fits)
+        return _numbered(Fit(chain.labels, weights, np.full(len(weights), np.nan), fits, 0, settled=False))
+
     yield Progress("Choosing starts", 0, glimpse)
-    chains += parallel_map(new_chain, range(1, settings.n_chains))
-    schedule = replace(_ONE_CHAIN if len(chains) == 1 else _MANY_CHAINS, n_sweeps=settings.n_sweeps)
-    repair = partial(_reseed, features) if init is None else None
+    n_chains = min(settings.n_chains, max(_UNITS_IN_ALL // len(features), _FEWEST_CHAINS))
+    chains: list[Chain] = []
+    while len(chains) < n_chains:
+        chains += parallel_map(source.new, range(len(chains), min(len(chains) + max(n_threads(), 2), n_chains)))
+        yield Progress("Choosing starts", 0)
+    schedule = replace(_ONE_CHAIN if single else _MANY_CHAINS, n_sweeps=settings.n_sweeps)
+    repair = partial(_reseed, source.features) if init is None and single else None
     return (yield from converted(settle(chains, schedule, "Clustering", repair), _numbered))
+
+
+@dataclass
+class _Chains:
+    """Makes chains of the published model."""
+
+    features: np.ndarray
+    graph: Graph
+    settings: Settings
+    init: np.ndarray | None
+    starts: MutableMapping
+    pins: np.ndarray | None
+
+    def __post_init__(self) -> None:
+        self.tiling = Tiling.by_colour(self.graph.colours, self.graph.neighbours)
+        self.packed = self.tiling.pack(self.features, np.float32)
+
+    def new(self, number: int) -> Chain:
+        start_seed, chain_seed = self.seeds(number, 2)
+        q = self.settings.q
+        return self.chain(self.packed, self.start(self.features, q, start_seed), q, chain_seed)
+
+    def seeds(self, number: int, count: int) -> np.ndarray:
+        return np.random.SeedSequence([self.settings.seed, number]).generate_state(count, np.uint64)
+
+    def start(self, features: np.ndarray, q: int, seed: int) -> np.ndarray:
+        rng, key = np.random.default_rng(seed), (type(self).__name__, q, self.settings.start, seed)
+        if self.init is not None:
+            return self.init
+        if self.pins is not None:
+            return pinned_start(self.features, self.graph.neighbours, self.pins, q, rng)
+        if key not in self.starts:
+            self.starts[key] = start_labels(features, q, self.settings.start, rng).astype(np.uint8)
+        return self.starts[key]
+
+    def chain(self, packed: np.ndarray, labels: np.ndarray, q: int, seed: int, held: np.ndarray | None = None) -> Chain:
+        """The units that are `held` keep the labels that they start with."""
+        shared = self.settings.shared_precision
+        model = model_for(self.settings.delta, self.settings.nu, self.features.shape, shared_precision=shared)
+        chain = Chain(self.tiling, packed, labels, q, model, seed, shared_precision=shared)
+        fixed = np.full(len(labels), FREE) if held is None else np.where(held, labels, FREE)
+        if self.pins is None:
+            chain.pin(fixed)
+        else:
+            chain.pin(np.where(self.pins < 0, fixed, self.pins), _pin_strengths(self.pins, q))
+        return chain
+
+
+class _TwoStageChains(_Chains):
+    """Makes chains that have drawn a rough map from smoothed features, and are free to redraw its borders.
+
+    Smoothing finds faint domains but widens thin ones. The unsmoothed features put that right, and holding the
+    interiors keeps them from pulling the map back to the noisier one that they favour alone.
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._smooth = smoothed(self.features, self.graph.neighbours, _NEIGHBOURS_SHARE)
+        strength = min(self.settings.delta / _FULL_DELTA, 1)
+        rough = self.features + strength * (self._smooth - self.features)
+        self._rough, self._contrasts = self.tiling.pack(rough, np.float32), contrasts(rough)
+
+    def new(self, number: int) -> Chain:
+        start_seed, rough_seed, chain_seed = self.seeds(number, 3)
+        q = self.settings.q
+        # Pins say which domains are wanted, so then there is nothing to choose by merging.
+        spare = _SPARE_CLUSTERS[number % len(_SPARE_CLUSTERS)] if self.pins is None else 0
+        many = max(q, min(q + spare, len(self.features) // _UNITS_PER_CLUSTER))
+        rough = self.chain(self._rough, self.start(self._smooth, many, start_seed), many, rough_seed)
+        rough.run(_ROUGH_SWEEPS // 2)
+        rough.clear_tally()
+        rough.run(_ROUGH_SWEEPS // 2)
+        labels = self.tiling.unpack(rough.tally.labels).argmax(axis=1)
+        if many > q:
+            labels = merged(self._contrasts, labels, q)
+        labels = _refilled(self.features, labels, q)
+        held = interior(labels, self.graph.neighbours) if self.settings.delta > 0 else None
+        return self.chain(self.packed, labels, q, chain_seed, held)
 
 
 def _pin_strengths(pins: np.ndarray, q: int) -> np.ndarray:
@@ -139,15 +217,18 @@ def _pin_strengths(pins: np.ndarray, q: int) -> np.ndarray:
     return np.where(pins < 0, 1, strengths[pins + 1])
 
 
-def _reseed(features: np.ndarray, chain: Chain) -> bool:
+def _refilled(features: np.ndarray, labels: np.ndarray, q: int) -> np.ndarray:
     """Refill each cluster that has all but emptied."""
-    labels = chain.labels
-    sizes = np.bincount(labels, minlength=chain.q)
-    vacant = np.flatnonzero(sizes < min(_SMALLEST_CLUSTER, len(labels) // (4 * chain.q) + 1))
-    for k in vacant:
+    sizes = np.bincount(labels, minlength=q)
+    for k in np.flatnonzero(sizes < min(_SMALLEST_CLUSTER, len(labels) // (4 * q) + 1)):
         labels = split_worst(features, labels, int(k))
-    chain.labels = labels
-    return len(vacant) > 0
+    return labels
+
+
+def _reseed(features: np.ndarray, chain: Chain) -> bool:
+    before = chain.labels
+    chain.labels = after = _refilled(features, before, chain.q)
+    return after is not before
 
 
 def _numbered(fit: Fit) -> Fit:

@@ -1,5 +1,6 @@
 """From sparse counts to principal components, without a dense spots × genes matrix."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,9 +50,16 @@ def column_moments(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.maximum(sums[1] - n * mean**2, 0) / max(n - 1, 1)
 
 
+def varying_genes(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    varying = np.flatnonzero(variance > 1e-10 * mean**2)
+    if not len(varying):
+        raise ValueError("No gene varies between the spots, so there is nothing to reduce.")
+    return varying
+
+
 def variable_genes(mean: np.ndarray, variance: np.ndarray, n_genes: int) -> np.ndarray:
     """The genes whose variance most exceeds that of genes with the same mean, as scran ranks them."""
-    varying = np.flatnonzero(variance > 1e-10 * mean**2)
+    varying = varying_genes(mean, variance)
     if len(varying) <= n_genes:
         return varying
     by_mean = varying[np.argsort(mean[varying], kind="stable")]
@@ -65,37 +73,45 @@ def variable_genes(mean: np.ndarray, variance: np.ndarray, n_genes: int) -> np.n
     return np.sort(by_mean[np.argsort(-excess, kind="stable")[:n_genes]])
 
 
+def leading_axes(times: Callable[[np.ndarray], np.ndarray], width: int, n_comps: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest eigenvalues, and their vectors, of the symmetric matrix that `times` multiplies by."""
+    if width <= max(200, 3 * n_comps):
+        # A few columns at a time, since each passes through a value for every spot.
+        columns = np.array_split(np.eye(width), -(-width // 16), axis=1)
+        values, axes = np.linalg.eigh(np.hstack([times(part) for part in columns]))
+    else:
+        operator = LinearOperator((width, width), times, dtype=float)
+        values, axes = eigsh(operator, n_comps, which="LA", v0=np.cos(np.arange(width)), tol=1e-7)
+    order = np.argsort(values)[::-1][:n_comps]
+    axes = axes[:, order]
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(order))])
+    return values[order], axes
+
+
 def principal_axes(matrix: sparse.csr_array, mean: np.ndarray, n_comps: int) -> tuple[np.ndarray, np.ndarray]:
     """Variances and loadings of the centred matrix's leading components, largest first."""
     n, width = matrix.shape
     wide = matrix.astype(float)
-    if width <= max(200, 3 * n_comps):
-        variances, axes = np.linalg.eigh((wide.T @ wide).toarray() - n * np.outer(mean, mean))
-    else:
-
-        def covariance_times(vector: np.ndarray) -> np.ndarray:
-            return wide.T @ (wide @ vector - mean @ vector)
-
-        operator = LinearOperator((width, width), covariance_times, dtype=float)
-        variances, axes = eigsh(operator, n_comps, v0=np.cos(np.arange(width)), tol=1e-7)
-    order = np.argsort(variances)[::-1][:n_comps]
-    axes = axes[:, order]
-    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(order))])
-    return variances[order].clip(0) / (n - 1), axes
+    variances, axes = leading_axes(lambda vectors: wide.T @ (wide @ vectors - mean @ vectors), width, n_comps)
+    return variances.clip(0) / (n - 1), axes
 
 
-def published_components(counts: sparse.csr_array, n_genes: int, n_comps: int) -> Steps[Reduction]:
-    """BayesSpace's recipe: log2 of counts at the mean depth, variable genes, unscaled PCA."""
-    yield Progress("Choosing genes", 0.1)
+def published_logs(counts: sparse.csr_array) -> sparse.csr_array:
+    """log2 of one plus the counts at the mean depth."""
     depth = row_totals(counts)
     logged = log_normalise(counts, depth, depth.mean())
     logged.data /= np.log(2, dtype=np.float32)
+    return logged
+
+
+def published_components(counts: sparse.csr_array, n_genes: int, n_comps: int) -> Steps[Reduction]:
+    """BayesSpace's recipe: log-normalised counts, variable genes, unscaled PCA."""
+    yield Progress("Choosing genes", 0.1)
+    logged = published_logs(counts)
     mean, variance = column_moments(logged)
     genes = variable_genes(mean, variance, n_genes)
-    if not len(genes):
-        raise ValueError("No gene varies between the spots, so there is nothing to reduce.")
     yield Progress("Finding components", 0.4)
     logged, mean = logged[:, genes], mean[genes]
     with serial_blas():
-        variances, loadings = principal_axes(logged, mean, min(n_comps, len(genes), len(depth) - 1))
+        variances, loadings = principal_axes(logged, mean, min(n_comps, len(genes), counts.shape[0] - 1))
     return Reduction(logged @ loadings - mean @ loadings, genes, loadings, variances)

@@ -15,3 +15,9 @@ def neighbour_mean(neighbours: np.ndarray) -> sparse.csr_array:
 def smoothed(values: np.ndarray, neighbours: np.ndarray, share: float = 0.75) -> np.ndarray:
     """`share` of each value comes from its neighbours."""
     return (1 - share) * values + share * (neighbour_mean(neighbours) @ values)
+
+
+def interior(labels: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """The units that have neighbours, all with their own label."""
+    present = neighbours >= 0
+    return present.any(axis=1) & ((labels[neighbours] == labels[:, None]) | ~present).all(axis=1)

@@ -37,8 +37,8 @@ NU = Number(
 CLUSTER_METHOD = Choice(
     "method",
     "Method",
-    "consensus pools several chains, whose agreement is the confidence. bayesspace is one chain of the "
-    "published model.",
+    "consensus pools many short chains, each of which finds too many clusters and joins the most alike; their "
+    "agreement is the confidence. bayesspace is one chain of the published model.",
     ("consensus", "bayesspace"),
 )
 START = Choice("start", "Start", "How first labels are guessed: a Gaussian mixture or k-means.", ("mixture", "kmeans"))
@@ -58,7 +58,13 @@ N_SWEEPS = Number(
     whole=True,
 )
 
-REDUCE_METHOD = Choice("method", "Features", "pca is the published recipe.", ("pca",))
+REDUCE_METHOD = Choice(
+    "method",
+    "Features",
+    "auto keeps the genes and components that neighbouring spots share, or is pca where there are no positions. "
+    "pca is the published recipe.",
+    ("auto", "pca"),
+)
 N_COMPS = Number("n_comps", "Components", "How many components to keep.", default=15, low=1, high=200, whole=True)
 N_GENES = Number("n_genes", "Genes", "How many genes to use.", default=2000, low=1, high=10**6, whole=True)
 

@@ -1,14 +1,18 @@
 """Features for clustering."""
 
+from dataclasses import replace
+
 import numpy as np
 from anndata import AnnData
 
 from ..core.features import Reduction, published_components
+from ..core.geometry import Graph
+from ..core.spatial_features import spatial_components
 from ..core.steps import Steps
 from ..data import keys, records
 from ..data.counts import find_counts
 from ..data.representations import spread
-from ..data.sections import analysed_rows
+from ..data.sections import Section, analysed_rows, library_column, sections_of
 from ..parameters.clustering import N_COMPS, N_GENES, REDUCE_METHOD
 from ..runs import Run, execute
 
@@ -20,6 +24,7 @@ def reduce(
     n_comps: int = N_COMPS.default,
     n_genes: int = N_GENES.default,
     layer: str | None = None,
+    library_key: str | None = None,
     key_added: str = keys.REDUCED,
 ) -> None:
     """Reduce the counts to a few unsmoothed components.
@@ -27,9 +32,17 @@ def reduce(
     `method="pca"` is BayesSpace's recipe: log-normalise, keep the `n_genes` most variable genes, and take
     `n_comps` principal components (fewer if the data has fewer spots or genes).
 
+    `method="auto"` (the default) ranks genes and components by their covariance between neighbouring spots instead
+    of by variance. Where spots have no usable positions it is `"pca"`; `uns[key_added]["recipe"]` says which was
+    used. `library_key` tells sections apart, as in `ss.tl.cluster`.
+
     Writes `obsm[key_added]` (NaN off tissue), the loadings in `varm[key_added]`, and `uns[key_added]`.
     """
-    execute(prepare(adata, method=method, n_comps=n_comps, n_genes=n_genes, layer=layer, key_added=key_added))
+    execute(
+        prepare(
+            adata, method=method, n_comps=n_comps, n_genes=n_genes, layer=layer, library_key=library_key, key_added=key_added
+        )
+    )
 
 
 def prepare(
@@ -39,6 +52,7 @@ def prepare(
     n_comps: int = N_COMPS.default,
     n_genes: int = N_GENES.default,
     layer: str | None = None,
+    library_key: str | None = None,
     key_added: str = keys.REDUCED,
 ) -> Run[None]:
     params = {
@@ -46,7 +60,9 @@ def prepare(
         "n_comps": (n_comps := N_COMPS.check(n_comps)),
         "n_genes": (n_genes := N_GENES.check(n_genes)),
         "layer": layer,
+        "library_key": library_key,
     }
+    library_column(adata, library_key)
     records.claim(adata, key_added, adata.obsm, adata.varm)
     counts, rows = find_counts(adata, layer), analysed_rows(adata)
     if len(rows) < 3:
@@ -54,19 +70,32 @@ def prepare(
     if layer is not None:
         records.require_fresh(adata, layer)
     inputs = records.runs_of(adata, [keys.EXCLUDED, layer])
+    sections = _placed(adata, rows, library_key) if params["method"] == "auto" else []
 
     def steps() -> Steps[Reduction]:
-        return (yield from published_components(counts.csr(rows, genes_only=True), n_genes, n_comps))
+        if not sections:
+            return (yield from published_components(counts.csr(rows, genes_only=True), n_genes, n_comps))
+        graph = Graph.of([section.geometry for section in sections])
+        found = yield from spatial_components(counts.csr(graph.rows, genes_only=True), graph.neighbours, n_genes, n_comps)
+        return replace(found, scores=found.scores[np.argsort(graph.rows)])
 
     def commit(found: Reduction) -> None:
         scores = found.scores.astype(np.float32)
         genes = np.flatnonzero(counts.is_gene)[found.genes]
         adata.obsm[key_added] = spread(scores, rows, adata.n_obs)
         adata.varm[key_added] = spread(found.loadings.astype(np.float32), genes, adata.n_vars, 0)
-        run = records.fingerprint(scores)
-        records.store(adata, key_added, "pp.reduce", params, run, inputs, variance=found.variances)
+        run, recipe = records.fingerprint(scores), "spatial" if sections else "pca"
+        records.store(adata, key_added, "pp.reduce", params, run, inputs, variance=found.variances, recipe=recipe)
 
     return Run("Features", steps(), commit)
+
+
+def _placed(adata: AnnData, rows: np.ndarray, library_key: str | None) -> list[Section]:
+    """No sections if positions are absent or ambiguous: only the tools that need them should refuse the data."""
+    try:
+        return sections_of(adata, rows, library_key)
+    except ValueError:
+        return []
 
 
 def default_features(adata: AnnData) -> str:
@@ -77,10 +106,10 @@ def default_features(adata: AnnData) -> str:
     return key
 
 
-def ensure_features(adata: AnnData) -> str:
-    """Reduce if that has not been done or has gone stale, and return the key."""
+def ensure_features(adata: AnnData, method: str = REDUCE_METHOD.default, library_key: str | None = None) -> str:
+    """Reduce if that has not been done, or as before if it has gone stale, and return the key."""
     key = default_features(adata)
     if key not in adata.obsm or records.is_stale(adata, key):
         record = records.get(adata, key)
-        reduce(adata, key_added=key, **(record["params"] if record else {}))
+        reduce(adata, key_added=key, **(record["params"] if record else {"method": method, "library_key": library_key}))
     return key

@@ -17,7 +17,7 @@ from ..data import annotation, clusters, keys, records
 from ..data.colours import carry_colours, colours_of
 from ..data.representations import spread, take_features
 from ..data.sections import Section, analysed_rows, section_codes, sections_of
-from ..parameters.clustering import CLUSTER_METHOD, DELTA, N_SWEEPS, NU, PRECISION, START, Q
+from ..parameters.clustering import CLUSTER_METHOD, DELTA, N_SWEEPS, NU, PRECISION, REDUCE_METHOD, START, Q
 from ..pp._reduce import ensure_features
 from ..runs import Run, execute, seed_of
 
@@ -50,6 +50,11 @@ class Options:
         implied = CLUSTER_METHOD.default if self.init is None else "bayesspace"
         self.method = CLUSTER_METHOD.check(self.method or implied)
 
+    @property
+    def recipe(self) -> str:
+        """How to reduce the counts if there are no features yet."""
+        return "pca" if self.method == "bayesspace" else REDUCE_METHOD.default
+
 
 def cluster(
     adata: AnnData,
@@ -79,15 +84,18 @@ def cluster(
     nu
         Degrees of freedom of the t errors; `math.inf` gives the normal model.
     use_rep
-        Features in `obsm`. By default those of `ss.pp.reduce`, which is run first if need be.
+        Features in `obsm`. By default those of `ss.pp.reduce`, which is run first if need be (with the
+        published recipe for `method="bayesspace"`).
     init
         A column of `obs` to start from. It implies `method="bayesspace"`.
     pins
         A column of `obs` in which a few spots have labels. They keep them, and the map is built around them.
     n_sweeps
         Run exactly this many and report the second half. By default the run stops when it has settled.
+        In a consensus, these are the sweeps of each chain after its rough map.
     method
-        `"consensus"` (the default) pools several chains; `"bayesspace"` is one chain of the published model.
+        `"consensus"` (the default) pools many chains, each of which draws a rough map from smoothed features and
+        redraws its borders on the unsmoothed ones. `"bayesspace"` is one chain of the published model.
     start
         `"mixture"` or `"kmeans"`.
     precision
@@ -120,7 +128,7 @@ def cluster(
     sections = sections_of(adata, analysed_rows(adata), library_key, connectivity_key)
     _claim(adata, key_added)
     check_request(adata, options, sections)
-    options.use_rep = use_rep or ensure_features(adata)
+    options.use_rep = use_rep or ensure_features(adata, options.recipe, library_key)
     execute(prepare(adata, options, sections, key_added))
 
 
