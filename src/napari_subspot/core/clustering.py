@@ -188,10 +188,13 @@ class _TwoStageChains(_Chains):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        # Starts are kept between runs, so they do not depend on δ.
         self._smooth = smoothed(self.features, self.graph.neighbours, _NEIGHBOURS_SHARE)
-        strength = min(self.settings.delta / _FULL_DELTA, 1)
-        rough = self.features + strength * (self._smooth - self.features)
-        self._rough, self._contrasts = self.tiling.pack(rough, np.float32), contrasts(rough)
+        share = _NEIGHBOURS_SHARE * min(self.settings.delta / _FULL_DELTA, 1)
+        rough = smoothed(self.features, self.graph.neighbours, share)
+        self._rough = self.tiling.pack(rough, np.float32)
+        # Smoothed again, so that a sprinkling of odd cells does not look like a distinct domain.
+        self._contrasts = contrasts(smoothed(rough, self.graph.neighbours, share))
 
     def new(self, number: int) -> Chain:
         start_seed, rough_seed, chain_seed = self.seeds(number, 3)

@@ -4,10 +4,6 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-# Ward's rule has the power 1 and splits large domains; with 0, a few stray spots outlast a real layer.
-_SIZE_POWER = 0.1
-_E = 0.25
-
 
 def contrasts(features: np.ndarray) -> np.ndarray:
     """Centred features drawn in towards a sphere, so that the kind of difference counts for more than its strength.
@@ -15,11 +11,14 @@ def contrasts(features: np.ndarray) -> np.ndarray:
     Otherwise the most distinctive tissue is cut into shades before fainter domains get a cluster.
     """
     squares = (features**2).sum(axis=1, keepdims=True)
-    return features / np.sqrt(squares + _E * np.median(squares) + 1e-9 * squares.mean() + 1e-30)
+    return features / np.sqrt(squares + np.median(squares) + 1e-9 * squares.mean())
 
 
 def merged(features: np.ndarray, labels: np.ndarray, q: int) -> np.ndarray:
-    """Join the clusters whose means are closest, in units of the spread within clusters, until at most q are left."""
+    """Join the clusters whose means are closest, in units of the spread within clusters, until at most q are left.
+
+    Sizes play no part. Ward's rule would rather halve a large domain than keep a small one.
+    """
     n, d = features.shape
     counts = np.bincount(labels)
     labels, sizes = (np.cumsum(counts > 0) - 1)[labels], counts[counts > 0].astype(float)
@@ -29,7 +28,7 @@ def merged(features: np.ndarray, labels: np.ndarray, q: int) -> np.ndarray:
     means = np.linalg.solve(np.linalg.cholesky(within), means.T).T
     groups = np.arange(len(sizes))
     while len(sizes) > q:
-        cost = cdist(means, means, "sqeuclidean") / np.add.outer(1 / sizes, 1 / sizes) ** _SIZE_POWER
+        cost = cdist(means, means, "sqeuclidean")
         np.fill_diagonal(cost, np.inf)
         kept, gone = sorted(np.unravel_index(cost.argmin(), cost.shape))
         means[kept] = np.average(means[[kept, gone]], axis=0, weights=sizes[[kept, gone]])

@@ -12,9 +12,14 @@ from .threads import serial_blas
 # Past this many units, the axes are fitted to a sample of them and their neighbours.
 _SAMPLE = 25_000
 
+# A gene seen in fewer spots has a high Moran's I if two of them happen to touch.
+_FEWEST_SPOTS = 5
 
-def spatial_components(counts: sparse.csr_array, neighbours: np.ndarray, n_genes: int, n_comps: int) -> Steps[Reduction]:
-    """The published recipe with covariance between a spot and its neighbours' mean in the place of variance.
+
+def spatial_components(
+    counts: sparse.csr_array, neighbours: np.ndarray, n_genes: int, n_comps: int
+) -> Steps[Reduction]:
+    """The genes of highest Moran's I, on the axes along which spots covary most with their neighbours' mean.
 
     Only the choice of axes looks at neighbours. A spot's scores are linear in its own log counts.
     """
@@ -23,8 +28,9 @@ def spatial_components(counts: sparse.csr_array, neighbours: np.ndarray, n_genes
     mean, variance = column_moments(logged)
     genes = varying_genes(mean, variance)
     if len(genes) > n_genes:
-        shared = neighbour_covariance(logged, mean, around)[genes]
-        genes = np.sort(genes[np.argsort(-shared, kind="stable")[:n_genes]])
+        morans_i = neighbour_covariance(logged, mean, around)[genes] / variance[genes]
+        seen = np.bincount(logged.indices[logged.data > 0], minlength=len(mean))[genes] >= _FEWEST_SPOTS
+        genes = np.sort(genes[np.lexsort((-morans_i, ~seen))[:n_genes]])
     yield Progress("Finding components", 0.4)
     logged, mean = logged[:, genes], mean[genes]
     with serial_blas():

@@ -70,7 +70,8 @@ def _clustering(adata: AnnData) -> Iterator[str]:
         used = features["params"]
         counts = "The raw counts" if used["layer"] is None else f"The {used['layer']} counts"
         n_genes, n_comps = int(adata.varm[params["use_rep"]].any(axis=1).sum()), len(features["variance"])
-        yield f"{counts} were log-normalised, and {n_genes:,} {_RECIPES[used['method']].format(n_comps)}."
+        recipe = _RECIPES[features.get("recipe", "pca")]
+        yield f"{counts} were log-normalised, and {n_genes:,} {recipe.format(n_comps)}."
     else:
         yield f"The features were {params['use_rep']}."
     errors = "normal errors" if math.isinf(params["nu"]) else f"t errors with ν = {params['nu']:g}"
@@ -80,13 +81,21 @@ def _clustering(adata: AnnData) -> Iterator[str]:
         f"(Zhao et al. 2021), with {errors}, {covariance} and a Potts prior of "
         f"δ = {params['delta']:g} (BayesSpace's gamma)."
     )
+    if params["method"] == "consensus":
+        smoothing = "features averaged over neighbouring spots" if params["delta"] else "the features"
+        merging = "" if params.get("pins") else " with spare clusters, of which the most similar were merged"
+        borders = "its borders on the unsmoothed features" if params["delta"] else "its labels"
+        yield f"Each chain drew a rough map from {smoothing}{merging}, and then resampled {borders}."
     yield (
         f"{_METHODS[params['method']]} of {record['sweeps']:,} Gibbs sweeps "
         f"(burn-in {record['burn_in']:,}, seed {params['rng']})."
     )
 
 
-_RECIPES = {"pca": "variable genes were reduced to {} principal components"}
+_RECIPES = {
+    "pca": "variable genes were reduced to {} principal components",
+    "spatial": "genes of highest Moran's I were reduced to the {} components that covary most between neighbours",
+}
 _METHODS = {
     "consensus": "Labels are the consensus of independent chains, each",
     "bayesspace": "Labels are the modes of one chain",

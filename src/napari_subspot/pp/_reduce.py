@@ -32,15 +32,21 @@ def reduce(
     `method="pca"` is BayesSpace's recipe: log-normalise, keep the `n_genes` most variable genes, and take
     `n_comps` principal components (fewer if the data has fewer spots or genes).
 
-    `method="auto"` (the default) ranks genes and components by their covariance between neighbouring spots instead
-    of by variance. Where spots have no usable positions it is `"pca"`; `uns[key_added]["recipe"]` says which was
+    `method="auto"` (the default) ranks genes by Moran's I, and components by their covariance between neighbouring
+    spots. Where spots have no usable positions it is `"pca"`; `uns[key_added]["recipe"]` says which was
     used. `library_key` tells sections apart, as in `ss.tl.cluster`.
 
     Writes `obsm[key_added]` (NaN off tissue), the loadings in `varm[key_added]`, and `uns[key_added]`.
     """
     execute(
         prepare(
-            adata, method=method, n_comps=n_comps, n_genes=n_genes, layer=layer, library_key=library_key, key_added=key_added
+            adata,
+            method=method,
+            n_comps=n_comps,
+            n_genes=n_genes,
+            layer=layer,
+            library_key=library_key,
+            key_added=key_added,
         )
     )
 
@@ -76,7 +82,9 @@ def prepare(
         if not sections:
             return (yield from published_components(counts.csr(rows, genes_only=True), n_genes, n_comps))
         graph = Graph.of([section.geometry for section in sections])
-        found = yield from spatial_components(counts.csr(graph.rows, genes_only=True), graph.neighbours, n_genes, n_comps)
+        found = yield from spatial_components(
+            counts.csr(graph.rows, genes_only=True), graph.neighbours, n_genes, n_comps
+        )
         return replace(found, scores=found.scores[np.argsort(graph.rows)])
 
     def commit(found: Reduction) -> None:
