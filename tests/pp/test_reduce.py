@@ -1,10 +1,15 @@
 import numpy as np
 import pytest
+from anndata import AnnData
 from made_up import striped
 from scipy import sparse
+from scipy.linalg import subspace_angles
+from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
+from sklearn.feature_selection import f_classif
 
 import napari_subspot as ss
+from napari_subspot.core import spatial_features
 
 
 def reduced(adata, **options):
@@ -74,3 +79,43 @@ def test_empty_spots_constant_genes_and_antibodies(section):
 
 def test_more_components_than_spots(section):
     assert reduced(section[:6].copy()).shape == (6, 5)
+
+
+@pytest.mark.parametrize(("n_genes", "kept"), [(60, 30), (400, 250)])
+def test_the_default_is_the_dense_formula(n_genes, kept):
+    adata = striped(n_genes=n_genes, q=4)
+    counts = adata.X.toarray().astype(float)
+    logged = np.log2(1 + counts / counts.sum(1, keepdims=True) * counts.sum(1).mean())
+    logged -= logged.mean(0)
+    touching = abs(cdist(adata.obsm["spatial"], adata.obsm["spatial"]) - 100) < 1
+    shared = logged.T @ (touching / touching.sum(1, keepdims=True)) @ logged
+    genes = np.sort(np.argsort(-shared.diagonal() / logged.var(0))[:kept])
+    axes = np.linalg.eigh((shared + shared.T)[np.ix_(genes, genes)])[1][:, :-4:-1]
+    np.testing.assert_allclose(abs(reduced(adata, n_genes=kept, n_comps=3)), abs(logged[:, genes] @ axes), atol=2e-3)
+
+
+def test_strong_variation_without_a_pattern_does_not_lead(section):
+    counts = section.X.toarray()
+    counts[np.random.default_rng(0).random(section.n_obs) < 0.5, :15] *= 8
+    section.X = counts
+    found = {method: reduced(section, method=method, n_comps=1) for method in ("auto", "pca")}
+    explained = {method: f_classif(first, section.obs["truth"])[0][0] for method, first in found.items()}
+    assert explained["auto"] > 10 * explained["pca"]
+
+
+def test_a_sample_of_spots_gives_the_same_axes(monkeypatch):
+    adata = striped(30)
+    whole = reduced(adata, n_comps=2)
+    monkeypatch.setattr(spatial_features, "_SAMPLE", 150)
+    assert 0 < subspace_angles(whole, reduced(adata, n_comps=2)).max() < 0.05
+
+
+def test_the_order_of_spots_changes_nothing(section):
+    order = np.random.default_rng(0).permutation(section.n_obs)
+    np.testing.assert_array_equal(reduced(section[order].copy()), reduced(section)[order])
+
+
+def test_without_positions_the_default_is_the_published_recipe(section):
+    cells = AnnData(section.X)
+    np.testing.assert_array_equal(reduced(cells), reduced(section, method="pca"))
+    assert cells.uns["X_reduced"]["recipe"] == "pca"

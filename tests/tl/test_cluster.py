@@ -9,7 +9,10 @@ from sklearn.metrics import roc_auc_score
 
 import napari_subspot as ss
 from napari_subspot.core import clustering
+from napari_subspot.core.geometry import Graph
 from napari_subspot.core.settle import Schedule
+from napari_subspot.core.steps import finish
+from napari_subspot.data.sections import sections_of
 
 KEY = "spatial_cluster"
 COLUMNS = [KEY, f"{KEY}_weight", f"{KEY}_confidence"]
@@ -170,3 +173,63 @@ def test_the_user_s_own_features_are_neither_used_nor_overwritten(section):
     section.obsm["X_reduced"] = mine = np.zeros((section.n_obs, 2))
     assert ari(section.obs["truth"], clustered(section)[KEY]) > 0.97
     assert section.obsm["X_reduced"] is mine
+
+
+def planted(truth_of_row, gap, seed):
+    adata, rng = striped(30), np.random.default_rng(seed)
+    adata.obs["truth"] = truth = truth_of_row(adata.obs["array_row"].to_numpy())
+    adata.obsm["features"] = rng.normal(0, gap, (truth.max() + 1, 10))[truth] + rng.normal(size=(adata.n_obs, 10))
+    return adata
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_line_one_spot_wide_is_neither_erased_nor_widened(seed):
+    adata = planted(lambda row: np.where(row == 7, 2, row // 15), 1.5, seed)
+    found, line = clustered(adata, use_rep="features")[KEY] == "3", adata.obs["truth"] == 2
+    assert (found != line).sum() <= 3
+
+
+def test_domains_that_differ_only_in_strength_stay_apart():
+    adata = planted(lambda row: row // 6, 0, 0)
+    adata.obsm["features"][:, 0] += 5 * adata.obs["truth"]
+    assert ari(adata.obs["truth"], clustered(adata, 5, use_rep="features")[KEY]) > 0.95
+
+
+def test_confidence_is_the_chance_of_being_right():
+    confidence, right = [], []
+    for seed in range(6):
+        adata = planted(lambda row: row // 3 % 3, 0.4, seed)
+        found = clustered(adata, use_rep="features")
+        meaning = pd.crosstab(found[KEY], adata.obs["truth"]).idxmax(axis=1)
+        confidence.extend(found[f"{KEY}_confidence"])
+        right.extend(meaning[found[KEY]].to_numpy() == adata.obs["truth"].to_numpy())
+    near = abs(np.array(confidence) - 0.9) < 0.05
+    assert near.sum() > 200
+    assert np.array(right)[near].mean() == pytest.approx(0.9, abs=0.06)
+
+
+def test_without_smoothing_positions_tell_nothing():
+    adata = striped(24, gap=0.6)
+    given = ari(adata.obs["truth"], clustered(adata, use_rep="features", delta=0)[KEY])
+    one_chain = ari(adata.obs["truth"], clustered(adata, use_rep="features", delta=0, method="bayesspace")[KEY])
+    assert given < one_chain + 0.1
+
+
+def test_the_published_model_reduces_by_the_published_recipe(section):
+    for method, recipe in [("bayesspace", "pca"), ("consensus", "spatial")]:
+        adata = section.copy()
+        ss.tl.cluster(adata, 3, method=method)
+        assert adata.uns["X_reduced"]["recipe"] == recipe
+
+
+def test_kept_starts_change_no_result(section):
+    graph = Graph.of([part.geometry for part in sections_of(section)])
+    features, starts = np.random.default_rng(0).normal(size=(section.n_obs, 4)), {}
+
+    def confidence(starts, q=3, delta=3, n_chains=8):
+        settings = clustering.Settings(q, delta, 4, 0, n_chains)
+        return finish(clustering.cluster(features, graph, settings, starts=starts)).confidence
+
+    for earlier in [{"q": 4}, {"delta": 0.5}, {"q": 7, "n_chains": 1}]:
+        confidence(starts, **earlier)
+    np.testing.assert_array_equal(confidence(starts), confidence(None))

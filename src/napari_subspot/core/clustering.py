@@ -11,7 +11,7 @@ from .chain import Chain
 from .geometry import Graph
 from .jit import is_compiled
 from .labels import by_size, renumber
-from .merging import contrasts, merged
+from .merging import Merger
 from .model import FREE, Model
 from .settle import Fit, Schedule, settle
 from .smoothing import interior, smoothed
@@ -36,6 +36,8 @@ _UNITS_PER_CLUSTER = 10
 _NEIGHBOURS_SHARE = 0.75
 # Below this δ the smoothing of features fades, so that δ = 0 ignores neighbours.
 _FULL_DELTA = 2.0
+# A vote is right more often than its voters. Fitted on simulated sections.
+_DOUBT_POWER = 1.3
 
 # Mean variance of the principal components for which the priors on μ and Λ were chosen.
 _PRIOR_SCALE = (1.0, 25.0)
@@ -130,7 +132,8 @@ def cluster(
         yield Progress("Choosing starts", 0)
     schedule = replace(_ONE_CHAIN if single else _MANY_CHAINS, n_sweeps=settings.n_sweeps)
     repair = partial(_reseed, source.features) if init is None and single else None
-    return (yield from converted(settle(chains, schedule, "Clustering", repair), _numbered))
+    sampling = converted(settle(chains, schedule, "Clustering", repair), _numbered)
+    return (yield from (sampling if kind is _Chains else converted(sampling, _calibrated)))
 
 
 @dataclass
@@ -193,8 +196,7 @@ class _TwoStageChains(_Chains):
         share = _NEIGHBOURS_SHARE * min(self.settings.delta / _FULL_DELTA, 1)
         rough = smoothed(self.features, self.graph.neighbours, share)
         self._rough = self.tiling.pack(rough, np.float32)
-        # Smoothed again, so that a sprinkling of odd cells does not look like a distinct domain.
-        self._contrasts = contrasts(smoothed(rough, self.graph.neighbours, share))
+        self._merger = Merger(self.features, smoothed(rough, self.graph.neighbours, share))
 
     def new(self, number: int) -> Chain:
         start_seed, rough_seed, chain_seed = self.seeds(number, 3)
@@ -208,7 +210,7 @@ class _TwoStageChains(_Chains):
         rough.run(_ROUGH_SWEEPS // 2)
         labels = self.tiling.unpack(rough.tally.labels).argmax(axis=1)
         if many > q:
-            labels = merged(self._contrasts, labels, q)
+            labels = self._merger.merged(labels, q)
         labels = _refilled(self.features, labels, q)
         held = interior(labels, self.graph.neighbours) if self.settings.delta > 0 else None
         return self.chain(self.packed, labels, q, chain_seed, held)
@@ -232,6 +234,10 @@ def _reseed(features: np.ndarray, chain: Chain) -> bool:
     before = chain.labels
     chain.labels = after = _refilled(features, before, chain.q)
     return after is not before
+
+
+def _calibrated(fit: Fit) -> Fit:
+    return replace(fit, confidence=1 - (1 - fit.confidence) ** _DOUBT_POWER)
 
 
 def _numbered(fit: Fit) -> Fit:
