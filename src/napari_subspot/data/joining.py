@@ -12,6 +12,7 @@ from scipy import sparse
 
 from . import keys, records
 from .counts import find_counts
+from .exclusion import NO_THRESHOLDS, excluded, store_exclusion
 from .sections import entry_key, has_positions, in_tissue, sections_of
 
 _USERS_DECISIONS = ("pp.exclude", "read_labels")
@@ -50,6 +51,9 @@ def join_sections(sections: Mapping[str, AnnData]) -> AnnData:
     if xy is not None:
         joined.obsm[keys.SPATIAL], joined.uns[keys.SPATIAL] = xy, entries
     joined.uns.update(_users_colours(parts, obs))
+    if keys.EXCLUDED in obs:
+        # Each section had its own thresholds, so only the outcome carries over.
+        store_exclusion(joined, excluded(joined), excluded(joined), NO_THRESHOLDS)
     return joined
 
 
@@ -57,6 +61,7 @@ def _shared_genes(sections: Mapping[str, AnnData]) -> list[np.ndarray]:
     """Each section's columns. Ids are trusted over names, which change between references."""
     parts = list(sections.values())
     spellings = [[make_index_unique(adata.var_names.astype(str)) for adata in parts]]
+    spellings.append([make_index_unique(names.str.upper()) for names in spellings[0]])
     if all("gene_ids" in adata.var and adata.var["gene_ids"].is_unique for adata in parts):
         spellings.insert(0, [pd.Index(adata.var["gene_ids"].astype(str)) for adata in parts])
     found = [np.array([names.get_indexer(lists[0]) for names in lists]) for lists in spellings]
