@@ -36,8 +36,6 @@ _UNITS_PER_CLUSTER = 10
 _NEIGHBOURS_SHARE = 0.75
 # Below this δ the smoothing of features fades, so that δ = 0 ignores neighbours.
 _FULL_DELTA = 2.0
-# A vote is right more often than its voters. Fitted on simulated sections.
-_DOUBT_POWER = 1.3
 
 # Mean variance of the principal components for which the priors on μ and Λ were chosen.
 _PRIOR_SCALE = (1.0, 25.0)
@@ -132,8 +130,7 @@ def cluster(
         yield Progress("Choosing starts", 0)
     schedule = replace(_ONE_CHAIN if single else _MANY_CHAINS, n_sweeps=settings.n_sweeps)
     repair = partial(_reseed, source.features) if init is None and single else None
-    sampling = converted(settle(chains, schedule, "Clustering", repair), _numbered)
-    return (yield from (sampling if kind is _Chains else converted(sampling, _calibrated)))
+    return (yield from converted(settle(chains, schedule, "Clustering", repair), _numbered))
 
 
 @dataclass
@@ -234,10 +231,6 @@ def _reseed(features: np.ndarray, chain: Chain) -> bool:
     before = chain.labels
     chain.labels = after = _refilled(features, before, chain.q)
     return after is not before
-
-
-def _calibrated(fit: Fit) -> Fit:
-    return replace(fit, confidence=1 - (1 - fit.confidence) ** _DOUBT_POWER)
 
 
 def _numbered(fit: Fit) -> Fit:
