@@ -198,7 +198,7 @@ def test_domains_that_differ_only_in_strength_stay_apart():
 def test_confidence_is_the_chance_of_being_right():
     confidence, right = [], []
     for seed in range(6):
-        adata = planted(lambda row: row // 3 % 3, 0.4, seed)
+        adata = planted(lambda row: row // 3 % 3, 0.6, seed)
         found = clustered(adata, use_rep="features")
         meaning = pd.crosstab(found[KEY], adata.obs["truth"]).idxmax(axis=1)
         confidence.extend(found[f"{KEY}_confidence"])

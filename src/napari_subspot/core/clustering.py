@@ -209,8 +209,8 @@ class _TwoStageChains(_Chains):
         if many > q:
             labels = self._merger.merged(labels, q)
         labels = _refilled(self.features, labels, q)
-        held = interior(labels, self.graph.neighbours) if self.settings.delta > 0 else None
-        return self.chain(self.packed, labels, q, chain_seed, held)
+        held = interior(labels, self.graph.neighbours) & ~self._merger.misplaced(labels)
+        return self.chain(self.packed, labels, q, chain_seed, held if self.settings.delta > 0 else None)
 
 
 def _pin_strengths(pins: np.ndarray, q: int) -> np.ndarray:

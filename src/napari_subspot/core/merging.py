@@ -6,6 +6,8 @@ from scipy.spatial.distance import cdist
 
 # Means this many standard deviations apart make two peaks. Closer ones make one.
 _DISTINCT = 2.0
+# The log of the odds for another cluster, from a unit's own features, that is beyond doubt.
+_PLAIN = 10.0
 
 
 def contrasts(features: np.ndarray, typical: float) -> np.ndarray:
@@ -31,7 +33,7 @@ class Merger:
         """At most q clusters. Sizes play no part: Ward's rule would rather halve a large one than keep a small one."""
         counts = np.bincount(labels)
         labels, sizes = (np.cumsum(counts > 0) - 1)[labels], counts[counts > 0].astype(float)
-        means = np.stack([_standard_means(view, moment, labels, sizes) for view, moment in self._views])
+        means = np.stack([np.matmul(*_standardised(view, moment, labels, sizes)) for view, moment in self._views])
         groups = np.arange(len(sizes))
         while len(sizes) > q:
             contrast, own = (cdist(view, view) for view in means)
@@ -44,9 +46,19 @@ class Merger:
             groups = np.where(groups == gone, kept, groups - (groups > gone))
         return groups[labels]
 
+    def misplaced(self, labels: np.ndarray) -> np.ndarray:
+        """The units whose unsmoothed features plainly belong to another cluster."""
+        (features, moment), sizes = self._views[1], np.bincount(labels)
+        means, whitening = _standardised(features, moment, labels, np.maximum(sizes, 1))
+        slopes = means @ whitening @ whitening.T
+        scores = slopes @ features.T - (slopes * means).sum(axis=1, keepdims=True) / 2
+        return scores[sizes > 0].max(axis=0) - scores[labels, np.arange(len(labels))] > _PLAIN
 
-def _standard_means(features: np.ndarray, moment: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The clusters' means, in units of the spread within clusters."""
+
+def _standardised(
+    features: np.ndarray, moment: np.ndarray, labels: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The clusters' means, and the matrix that puts them in units of the spread within clusters."""
     means = sparse.csc_array((1 / sizes[labels], labels, np.arange(len(labels) + 1))) @ features
     within = moment - means.T * sizes @ means + (1e-6 * moment.diagonal().mean() + 1e-30) * np.eye(len(moment))
-    return means @ np.linalg.inv(np.linalg.cholesky(within / len(labels))).T
+    return means, np.linalg.inv(np.linalg.cholesky(within / len(labels))).T
