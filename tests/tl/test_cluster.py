@@ -186,7 +186,8 @@ def planted(truth_of_row, gap, seed):
 def test_a_line_one_spot_wide_is_neither_erased_nor_widened(seed):
     adata = planted(lambda row: np.where(row == 7, 2, row // 15), 1.5, seed)
     found, line = clustered(adata, use_rep="features")[KEY] == "3", adata.obs["truth"] == 2
-    assert (found != line).sum() <= 3
+    assert found[line].mean() > 0.8
+    assert found[~line].sum() <= 2
 
 
 def test_domains_that_differ_only_in_strength_stay_apart():
