@@ -19,7 +19,6 @@ import napari_subspot as ss
 from napari_subspot.core.threads import thread_limit
 from napari_subspot.pipeline import Recipe, SectionJob
 from napari_subspot.pl.paper import figure_bytes
-from napari_subspot.pp._rebin import rebin
 
 GENES, DOMAINS, DEPTH = 18_000, 8, 200
 
@@ -55,7 +54,7 @@ def tools(adata, folder):
         "borders": lambda: ss.tl.borders(adata),
         "a figure": lambda: figure_bytes(ss.pl.spatial(adata), "png", 300),
         "saving": lambda: ss.write(adata, folder / "section.h5ad"),
-        "rebinning by 2": lambda: rebin(adata, 2),
+        "rebinning by 2": lambda: ss.pp.rebin(adata, 2),
         "one NMF": lambda: ss.tl.nmf(adata, DOMAINS),
         "programs, 20 replicates": lambda: ss.tl.programs(adata, DOMAINS, n_replicates=20),
         "diffusion map": lambda: ss.tl.diffusion_map(adata),

@@ -27,6 +27,7 @@ from .pl.paper import figure_bytes
 from .pp._denoise import most_affected
 from .pp._reduce import default_features
 from .tasks import Submit
+from .tl._cluster import Options
 
 # A section with more has bins that are already smaller than a spot's subspots.
 _MOST_ENHANCED = 50_000
@@ -94,7 +95,8 @@ class SectionJob:
         if recipe.denoise is not None:
             pp.denoise(adata, recipe.denoise, rng=recipe.cluster.get("rng", 0))
             found.layer = keys.DENOISED
-        pp.reduce(adata, layer=found.layer, key_added=default_features(adata))
+        method = Options(2, **recipe.cluster).recipe
+        pp.reduce(adata, method=method, layer=found.layer, key_added=default_features(adata))
         return found
 
     def _score(self, features: AnnData, q: int) -> pd.DataFrame:

@@ -95,7 +95,7 @@ def test_a_mislabelled_cell_moves_to_its_type():
     adata = droplets()
     adata.obs.loc["0", "kind"] = "b"
     ss.pp.denoise(adata, labels_key="kind", empty_key="empty")
-    assert adata.obs.loc["0", "denoised_label"] == "a"
+    assert list(adata.obs.loc["0", ["denoised_start", "denoised_label"]]) == ["b", "a"]
 
 
 def test_order_and_threads_change_nothing(monkeypatch):
@@ -143,6 +143,9 @@ def test_the_bleed_model_returns_molecules():
     assert domain_error(adata, clean) < 0.3 * domain_error(adata, adata.X)
     np.testing.assert_allclose(clean.sum(axis=0), adata.X.sum(axis=0), rtol=1e-3)
     assert clean[~on_tissue].nnz == 0
+    before, after = (counts[on_tissue].toarray() for counts in (adata.X, clean))
+    moved = abs(before / before.sum(axis=0) - after / after.sum(axis=0)).sum(axis=0) / 2
+    np.testing.assert_allclose(adata.varm["denoised"]["moved"], moved, atol=1e-4)
     assert adata.uns["denoised"]["fits"]["bleed"][0] == pytest.approx(0.3, abs=0.05)
     assert (adata.obs["ambient_fraction"][~on_tissue] == 1).all()
 

@@ -234,3 +234,15 @@ def test_kept_starts_change_no_result(section):
     for earlier in [{"q": 4}, {"delta": 0.5}, {"q": 7, "n_chains": 1}]:
         confidence(starts, **earlier)
     np.testing.assert_array_equal(confidence(starts), confidence(None))
+
+
+def test_a_batch_effect_does_not_become_a_cluster():
+    first, second = striped(), striped()
+    rng = np.random.default_rng(1)
+    second.X = rng.poisson(second.X.toarray() * rng.lognormal(0, 1, 60)).astype("f4")
+    both = ss.join_sections({"a": first, "b": second})
+    assert ari(both.obs["truth"], clustered(both, correct_batches=False)[KEY]) < 0.6
+    assert ari(both.obs["truth"], clustered(both)[KEY]) > 0.9
+    subspots = ss.tl.enhance(both, n_sweeps=50)
+    means = subspots.obsm["X_reduced"].reshape(both.n_obs, 6, -1).mean(axis=1)
+    np.testing.assert_allclose(means, both.obsm["X_reduced"], atol=1e-2)

@@ -20,6 +20,7 @@ from .steps import Progress, Steps, converted
 from .sweeps import run_sweeps
 from .threads import n_threads, parallel_map, serial_blas
 from .tiling import Tiling
+from .wide_chain import WideChain
 
 N_CHAINS = 24
 _ONE_CHAIN = Schedule(window=300, limit=6000)
@@ -28,6 +29,8 @@ _MANY_CHAINS = Schedule(window=20, limit=300)
 # Large sections get fewer chains: as many as hold this many units between them, but no fewer than four.
 _UNITS_IN_ALL = 500_000
 _FEWEST_CHAINS = 4
+# From this many units, a lone chain is shared out among the cores.
+_FEWEST_WIDE = 30_000
 
 _ROUGH_SWEEPS = 30
 # The clusters beyond q that the chains' rough maps have, in turn.
@@ -170,7 +173,8 @@ class _Chains:
         """The units that are `held` keep the labels that they start with."""
         shared = self.settings.shared_precision
         model = model_for(self.settings.delta, self.settings.nu, self.features.shape, shared_precision=shared)
-        chain = Chain(self.tiling, packed, labels, q, model, seed, shared_precision=shared)
+        kind = WideChain if self.settings.n_chains == 1 and len(labels) >= _FEWEST_WIDE else Chain
+        chain = kind(self.tiling, packed, labels, q, model, seed, shared_precision=shared)
         fixed = np.full(len(labels), FREE) if held is None else np.where(held, labels, FREE)
         if self.pins is None:
             chain.pin(fixed)

@@ -17,7 +17,7 @@ from .sections import entry_key, has_positions, in_tissue, sections_of
 
 _USERS_DECISIONS = ("pp.exclude", "read_labels")
 # Of the columns and arrays that tools store beside their key.
-_ENDINGS = "weight confidence label rank basis landmark dominant gene anchor painted pinned".split()  # noqa: SIM905
+_ENDINGS = "weight confidence label start rank basis landmark dominant gene anchor painted pinned".split()  # noqa: SIM905
 _NAMED_APART = {"pp.denoise": [keys.AMBIENT], "pp.quality": keys.QUALITY_COLUMNS}
 
 

@@ -9,8 +9,9 @@ from anndata import AnnData
 from ..data import annotation, keys, records
 from ..data.annotation import Edits
 from ..data.exclusion import excluded
-from ..data.sections import analysed_rows
+from ..data.sections import analysed_rows, library_column
 from ..data.subspots import enhancement_record
+from ..tl._cluster import corrects_batches
 
 _REFERENCES = {
     "Zhao et al. 2021": "Spatial transcriptomics at subspot resolution with BayesSpace. Nature Biotechnology 39:1375.",
@@ -29,13 +30,18 @@ def methods(adata: AnnData, subspots: AnnData | None = None) -> str:
     sentences = [
         f"Data were analysed with napari-subspot {version('napari-subspot')}.",
         *_exclusion(adata),
-        *_denoising(adata),
+        *(_denoising(adata) if _depends_on(adata, keys.CLUSTER, keys.DENOISED) else ()),
         *_clustering(adata),
         *_edits(adata),
         *(_enhancement(subspots) if subspots is not None else ()),
     ]
     text = " ".join(sentences)
     return "\n".join([text, "", *(f"{key}. {title}" for key, title in _REFERENCES.items() if key in text)])
+
+
+def _depends_on(adata: AnnData, key: str, earlier: str) -> bool:
+    inputs = (records.get(adata, key) or {}).get("inputs", {})
+    return earlier in inputs or any(_depends_on(adata, step, earlier) for step in inputs)
 
 
 def _exclusion(adata: AnnData) -> Iterator[str]:
@@ -73,11 +79,17 @@ def _clustering(adata: AnnData) -> Iterator[str]:
         recipe = _RECIPES[features.get("recipe", "pca")]
         yield f"{counts} were log-normalised, and {n_genes:,} {recipe.format(n_comps)}."
     else:
-        yield f"The features were {params['use_rep']}."
+        yield f"The features were {_FEATURES.get((features or {}).get('tool', ''), params['use_rep'])}."
+    column = library_column(adata, params["library_key"])
+    if column and (n_sections := adata.obs[column].nunique()) > 1:
+        corrected = ", after a shift of each one's features measured between mutual nearest neighbours"
+        yield f"{n_sections} sections were clustered together{corrected * corrects_batches(adata, params)}."
     errors = "normal errors" if math.isinf(params["nu"]) else f"t errors with ν = {params['nu']:g}"
     covariance = "a shared covariance" if params["precision"] == "shared" else "a covariance for each cluster"
+    is_subset = adata.n_obs < record["n_obs"]
+    spots = "the whole data set, of which these are a subset," if is_subset else f"{len(analysed_rows(adata)):,} spots"
     yield (
-        f"We grouped {len(analysed_rows(adata)):,} spots into q = {params['q']} clusters with the BayesSpace model "
+        f"We grouped {spots} into q = {params['q']} clusters with the BayesSpace model "
         f"(Zhao et al. 2021), with {errors}, {covariance} and a Potts prior of "
         f"δ = {params['delta']:g} (BayesSpace's gamma)."
     )
@@ -96,6 +108,12 @@ _RECIPES = {
     "pca": "variable genes were reduced to {} principal components",
     "spatial": "genes of highest Moran's I were reduced to the {} components that covary most between neighbours",
 }
+_FEATURES = {
+    "tl.programs": "the usages of consensus NMF programs",
+    "tl.nmf": "the usages of NMF programs",
+    "tl.diffusion_map": "a diffusion map",
+    "tl.joint_embedding": "a duo-landmark joint embedding",
+}
 _METHODS = {
     "consensus": "Labels are the consensus of independent chains, each",
     "bayesspace": "Labels are the modes of one chain",
@@ -108,8 +126,8 @@ def _edits(adata: AnnData) -> Iterator[str]:
         painted, pinned = (int(mark.notna().sum()) for mark in (edits.painted, edits.pinned))
         yield f"Clusters were curated into {adata.obs[keys.DOMAIN].nunique()} domains."
         if painted:
-            yield f"{painted:,} spots were reassigned by hand."
-        if pinned:
+            yield f"{painted:,} spots were assigned directly, by hand or from another annotation."
+        if pinned and adata.uns[keys.CLUSTER]["params"]["pins"] == annotation.PINNED:
             yield f"{pinned:,} spots were pinned to a domain by hand before clustering."
 
 

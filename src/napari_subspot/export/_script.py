@@ -112,7 +112,7 @@ class _Writer:
             params["spots"] = self._spots("EXCLUDED", by_hand)
         if record["tool"] == "pp.denoise" and record["model"] == "cellsweep":
             # They may come from a clustering that has since been replaced.
-            params["labels_key"] = self._column(f"{key}_label", "cellsweep_type")
+            params["labels_key"] = self._column(f"{key}_start", "cellsweep_type")
         if params.get("pins") == annotation.PINNED:
             self.lines.append(_call("ss.tl.annotate", "adata", pinned=self._marks("PINNED", Edits.of(adata).pinned)))
         namespace, name = record["tool"].split(".")

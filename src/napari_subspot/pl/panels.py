@@ -85,15 +85,12 @@ def _draw(axes: Axes, panel: Panel, bounds: Bounds, opacity: float, outlines: bo
             axes.add_collection(LineCollection(list(segments), colors=colours[tiles], linewidths=0.9, capstyle="round"))
         else:
             shown = colours[:, 3] > 0
-            # Smoothed edges would leave pale seams between tiles.
-            polygons = PolyCollection(
-                corners[shown],
-                facecolors=colours[shown],
-                alpha=opacity if image else 1,
-                linewidths=0,
-                antialiased=False,
-            )
+            # Smoothed edges would leave pale seams between tiles, and translucent tiles dark ones. So the tiles
+            # are solid, and the image goes over them once more.
+            polygons = PolyCollection(corners[shown], facecolors=colours[shown], linewidths=0, antialiased=False)
             axes.add_collection(polygons, autolim=False)
+            if axes.images and opacity < 1:
+                axes.imshow(pixels, transform=_placed(axes, affine), alpha=1 - opacity, zorder=1.5)
         draw_key(axes, panel.map, listed)
     left, top, right, bottom = bounds
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")

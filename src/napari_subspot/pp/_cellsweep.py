@@ -80,6 +80,7 @@ def prepare(adata: AnnData, counts: Counts, options: "Options", notes: list[str]
         found.counts = assemble(pieces, n_rows)
         found.ambient_counts = found.gene_counts - column_totals(found.counts)
         found.labels = pd.Categorical.from_codes(final, types).remove_unused_categories()
+        found.start_labels = pd.Categorical.from_codes(labels, types).remove_unused_categories()
         return found
 
     return steps

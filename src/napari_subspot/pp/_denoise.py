@@ -11,7 +11,8 @@ from scipy import sparse
 
 from ..core.droplets import round_keeping_totals
 from ..core.features import column_totals
-from ..core.steps import Steps
+from ..core.pattern_change import moved_share
+from ..core.steps import Progress, Steps
 from ..data import keys, records
 from ..data.counts import find_counts
 from ..data.sections import has_positions, in_tissue
@@ -125,25 +126,27 @@ def prepare(adata: AnnData, options: Options, key_added: str = keys.DENOISED) ->
     else:
         fit, inputs = _cellsweep.prepare(adata, counts, options, notes), records.runs_of(adata, [keys.EXCLUDED])
 
-    def steps() -> Steps[tuple[Denoised, sparse.csr_array, np.ndarray]]:
+    def steps() -> Steps[tuple[Denoised, sparse.csr_array, np.ndarray, np.ndarray]]:
         found = yield from fit()
         matrix = (
             round_keeping_totals(found.counts, np.random.default_rng(options.rng)) if options.integer else found.counts
         )
-        return found, matrix, column_totals(matrix)
+        yield Progress("Comparing with the raw counts", 1)
+        totals, cells = column_totals(matrix), np.flatnonzero(np.diff(matrix.indptr))
+        return found, matrix, totals, moved_share(counts.csr(), matrix, cells, (found.gene_counts, totals))
 
-    def commit(result: tuple[Denoised, sparse.csr_array, np.ndarray]) -> None:
-        found, matrix, totals = result
+    def commit(result: tuple[Denoised, sparse.csr_array, np.ndarray, np.ndarray]) -> None:
+        found, matrix, totals, moved = result
         adata.layers[key_added] = sparse.csr_matrix(matrix)
         adata.obs[fraction_key] = found.fraction
         adata.var[fraction_key] = (
             found.ambient_counts / np.where(found.gene_counts > 0, found.gene_counts, np.nan)
         ).clip(0, 1)
         adata.varm[key_added] = pd.DataFrame(
-            {"counts": found.gene_counts, "ambient": found.ambient_counts}, adata.var_names
+            {"counts": found.gene_counts, "ambient": found.ambient_counts, "moved": moved}, adata.var_names
         )
         if found.labels is not None:
-            adata.obs[f"{key_added}_label"] = found.labels
+            adata.obs[f"{key_added}_label"], adata.obs[f"{key_added}_start"] = found.labels, found.start_labels
         more: dict[str, Any] = {
             "model": model,
             "reason": reason,
@@ -157,9 +160,9 @@ def prepare(adata: AnnData, options: Options, key_added: str = keys.DENOISED) ->
 
 
 def most_affected(adata: AnnData, key: str = keys.DENOISED, count: int = 200) -> pd.DataFrame:
-    """Genes by the share of their counts that was ambient, among those with enough counts to tell."""
+    """Genes by how much their pattern changed, among those with enough counts to tell."""
     table = adata.varm[key]
     table = table[table["counts"] >= max(1, min(200, table["counts"].quantile(0.75)))]
     share = (table["ambient"] / table["counts"]).clip(0, 1)
-    listed = pd.DataFrame({"gene": table.index, "ambient share": share, "counts": table["counts"].round().astype(int)})
-    return listed.nlargest(count, "ambient share").reset_index(drop=True)
+    columns = {"pattern moved": table["moved"], "ambient": share, "counts": table["counts"].round().astype(int)}
+    return pd.DataFrame(columns).nlargest(count, "pattern moved").reset_index(names="gene")

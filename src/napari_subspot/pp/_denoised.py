@@ -21,6 +21,8 @@ class Denoised:
     fits: list[dict[str, Any]] = field(default_factory=list)
     """A row for each section."""
     labels: pd.Categorical | None = None
+    start_labels: pd.Categorical | None = None
+    """Before any relabelling."""
 
 
 def assemble(pieces: Sequence[tuple[np.ndarray, sparse.csr_array]], n_rows: int) -> sparse.csr_array:

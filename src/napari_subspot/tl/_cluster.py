@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..core import batches, clustering
+from ..core import batches, clustering, multiscale
 from ..core.geometry import Graph
 from ..core.settle import Fit
 from ..core.steps import Steps, converted
@@ -178,7 +178,8 @@ class Problem:
         if "features" not in self._cache:
             codes = section_codes(self._sections) * self._correcting
             self._cache["features"] = yield from batches.correct_batches(self.features[rows], codes)
-        sampling = clustering.cluster(self._cache["features"], self.graph, settings, init, self._cache, pins)
+        largest = max(len(section.rows) for section in self._sections)
+        sampling = multiscale.cluster(self._cache["features"], self.graph, settings, init, self._cache, pins, largest)
         return (yield from converted(sampling, partial(clusters.in_rows, rows=rows, n_rows=len(self.features))))
 
 

@@ -89,6 +89,10 @@ class Clustering(Part):
         with self.workspace.reporting():
             # A start given in a script belongs to that script's q and method.
             self.options = replace(self.options, init=None, **changes) if changes else self.options
+            if "method" in changes:
+                # As in a script, the published model comes with the published features.
+                self.recipe["method"] = self.options.recipe
+                self.workspace.jobs.stop("features")
             if "features" in self.workspace.jobs.active:
                 return
             self.workspace.jobs.stop("subspots", "choose q")
