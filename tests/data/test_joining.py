@@ -71,8 +71,8 @@ def test_sections_within_an_input_stay_apart():
 
 def test_what_cannot_be_joined_is_named():
     other = striped(3)
-    other.var_names = other.var_names.str.upper()
-    with pytest.raises(ValueError, match=r"share no gene.*GENE0"):
+    other.var_names = other.var_names.str.replace("Gene", "ENSG")
+    with pytest.raises(ValueError, match=r"share no gene.*ENSG0"):
         join_sections({"a": striped(3), "b": other})
     other = striped(3)
     other.obs, other.obsm = pd.DataFrame(index=other.obs_names), {}

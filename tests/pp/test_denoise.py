@@ -68,6 +68,10 @@ def test_an_iteration_follows_the_formulas(version):
 
     mixture.iterate(burning_in=True, out=(out := np.empty(mixture.cells.nnz, "f4")))
 
+    quick = mixture_of(adata, preprint=version == "preprint")
+    quick.iterate(burning_in=True)
+    np.testing.assert_allclose(quick.types, mixture.types, rtol=1e-5)
+    np.testing.assert_allclose(quick.barcodes.alpha, mixture.barcodes.alpha, rtol=1e-5)
     np.testing.assert_allclose(out, own[counts > 0], rtol=1e-5)
     np.testing.assert_allclose(mixture.barcodes.alpha, from_ambient.sum(1) / (from_ambient + own).sum(1), rtol=1e-5)
     prior = 0.01 * total * (version == "package")

@@ -7,15 +7,16 @@ choose the answer, so the iteration is never accelerated.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from .cellsweep_step import Barcodes, Expected, Profiles, expect
+from .cellsweep_step import Barcodes, Common, Expected, Profiles, expect, expect_common
 from .features import column_totals, row_totals
 from .steps import Progress, Steps
-from .threads import parallel_map
+from .threads import kept_threads, parallel_map
 
 FEWEST_EMPTIES = 30
 
@@ -25,9 +26,11 @@ _REPULSION_CAP = 0.25
 _TOLERANCE = 1e-4
 _LONGEST_BURN_IN, _STEADY_LABELS = 500, 10
 _TINY = 1e-12
+# A gene in more than this share of the barcodes is quicker to run along whole than to look up.
+_COMMON_SHARE = 0.06
 
 # Counts in one thread's block, and in one step. The blocks do not depend on the number of threads.
-_BLOCK, _MOST_BLOCKS, _STEP = 400_000, 16, 20_000_000
+_BLOCK, _MOST_BLOCKS, _STEP = 600_000, 16, 100_000_000
 
 
 @dataclass(frozen=True)
@@ -86,16 +89,20 @@ class Mixture:
             np.full(n, _START_ALPHA),
             labels.astype(np.int32),
             np.zeros(n, bool),
-            np.zeros(n),
+            np.zeros((n, 2)),
+            np.argsort(labels, kind="stable"),
         )
-        n_blocks = int(np.clip(cells.nnz // _BLOCK, 1, _MOST_BLOCKS))
-        self._edges = [*np.searchsorted(cells.indptr, np.arange(n_blocks) * cells.nnz / n_blocks).tolist(), n]
+        n_blocks = 2 ** int(np.log2(np.clip(cells.nnz / _BLOCK, 1, _MOST_BLOCKS)))
+        ends = np.cumsum(np.diff(cells.indptr)[self.barcodes.order])
+        self._edges = [*np.searchsorted(ends, np.arange(n_blocks) * cells.nnz / n_blocks).tolist(), n]
+        self._table = np.empty((*self.types.shape, 3), np.float32)
+        self._table[..., 1] = self.bulk
         self._expected = Expected(np.zeros((n_blocks, *self.types.shape)), np.zeros((n_blocks, n_genes)))
 
     def flag(self) -> None:
         """A dry E-step finds the cells that are over the cap from the start."""
         self._expect(want_likelihood=False)
-        self.barcodes.flagged[:] = self.barcodes.new_alpha > _ALPHA_CAP + 1e-6
+        self.barcodes.flagged[:] = self._new_alpha() > _ALPHA_CAP + 1e-6
 
     def iterate(self, *, burning_in: bool, out: np.ndarray | None = None) -> float:
         """One E-step and M-step. Returns ℓ during burn-in. `out` gets the expected counts of the cells' own RNA."""
@@ -104,7 +111,7 @@ class Mixture:
         chi = np.maximum(from_pool + from_bulk, _TINY)
         bulk_counts += (self._empties / chi) @ from_bulk
 
-        alpha, capping = self.barcodes.new_alpha, burning_in and self.has_empties
+        alpha, capping = self._new_alpha(), burning_in and self.has_empties
         self.barcodes.flagged[:] = capping & (alpha > _ALPHA_CAP + 1e-6)
         self.barcodes.alpha[:] = np.minimum(alpha, _ALPHA_CAP) if capping else alpha
         # The cellsweep package caps the empties too. The fit depends on its path, so we follow it.
@@ -119,17 +126,38 @@ class Mixture:
         return (likelihood + self._empties @ np.log(chi)) / self._n_barcodes if burning_in else np.nan
 
     def _expect(self, want_likelihood: bool, out: np.ndarray | None = None) -> tuple[float, float]:
-        ambient, bulk, types = (profile.astype(np.float32) for profile in (self.ambient, self.bulk, self.types))
-        profiles = Profiles(ambient, bulk, types, float(self.beta))
+        self._table[..., 0], self._table[..., 2] = self.ambient, self.types
+        profiles = Profiles(self._table, float(self.beta))
         wanted = (want_likelihood, not self.has_empties)
         out = np.empty(0, np.float32) if out is None else out
 
-        def of_block(block: int) -> tuple[float, float]:
+        common, rest = (None, self.barcodes) if len(out) or not self.has_empties else self._split
+
+        def of_block(block: int) -> np.ndarray:
             expected = Expected(self._expected.own[block], self._expected.ambient[block])
-            return expect(self._edges[block], self._edges[block + 1], self.barcodes, profiles, wanted, expected, out)
+            first, last = self._edges[block : block + 2]
+            found = np.array(expect(first, last, self.barcodes, rest, profiles, wanted, expected, out))
+            if common is not None:
+                found += expect_common(first, last, self.barcodes, common, profiles, want_likelihood, expected.own)
+            return found
 
         likelihood, bulk_counts = np.sum(parallel_map(of_block, range(len(self._edges) - 1)), axis=0)
         return likelihood, bulk_counts
+
+    @cached_property
+    def _split(self) -> tuple[Common, Barcodes]:
+        """Every sum is linear in the counts, so they may be split in two."""
+        cells, (_, genes, counts, *_) = self.cells, self.barcodes
+        is_common = np.bincount(cells.indices, minlength=cells.shape[1]) > _COMMON_SHARE * cells.shape[0]
+        as_bytes = counts.clip(max=255).astype(np.uint8)
+        taken = is_common[cells.indices] & (as_bytes == counts)
+        dense = sparse.csr_array((as_bytes * taken, cells.indices, cells.indptr), cells.shape)[:, is_common]
+        starts = np.append(0, np.cumsum(~taken))[cells.indptr]
+        rest = self.barcodes._replace(starts=starts, genes=genes[~taken], counts=counts[~taken])
+        return Common(np.flatnonzero(is_common), dense[self.barcodes.order].toarray()), rest
+
+    def _new_alpha(self) -> np.ndarray:
+        return self.barcodes.sums[:, 0] / np.maximum(self.barcodes.sums.sum(axis=1), _TINY)
 
     def _mix_types(self, ambient_counts: np.ndarray) -> None:
         for _ in range(3):
@@ -166,17 +194,19 @@ def sweep(mixture: Mixture) -> Steps[Swept]:
     burning_in, converged, relabelled = True, False, 0
     iteration, per_step = 0, max(1, _STEP // max(mixture.cells.nnz, 100_000))
     while not converged and iteration < settings.limit - 1:
-        iteration += 1
-        if iteration % per_step == 0:
-            yield Progress("Separating ambient RNA", iteration / (iteration + 300))
-        before = mixture.types, mixture.ambient, _contamination(mixture), barcodes.labels.copy()
-        likelihood = mixture.iterate(burning_in=burning_in)
-        if burning_in:
-            likelihoods.append(likelihood)
-            relabelled = iteration if (barcodes.labels != before[3]).any() else relabelled
-            steady = settings.preprint or iteration - relabelled >= _STEADY_LABELS
-            burning_in = iteration < _LONGEST_BURN_IN and not (steady and _has_levelled(likelihoods))
-        converged = not burning_in and _has_stopped(mixture, *before[:3])
+        yield Progress("Separating ambient RNA", iteration / (iteration + 300))
+        last = min(iteration + per_step, settings.limit - 1)
+        with kept_threads():
+            while not converged and iteration < last:
+                iteration += 1
+                before = mixture.types, mixture.ambient, _contamination(mixture), barcodes.labels.copy()
+                likelihood = mixture.iterate(burning_in=burning_in)
+                if burning_in:
+                    likelihoods.append(likelihood)
+                    relabelled = iteration if (barcodes.labels != before[3]).any() else relabelled
+                    steady = settings.preprint or iteration - relabelled >= _STEADY_LABELS
+                    burning_in = iteration < _LONGEST_BURN_IN and not (steady and _has_levelled(likelihoods))
+                converged = not burning_in and _has_stopped(mixture, *before[:3])
 
     own = np.empty(mixture.cells.nnz, np.float32)
     mixture.iterate(burning_in=False, out=own)

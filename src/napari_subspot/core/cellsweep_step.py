@@ -18,13 +18,19 @@ class Barcodes(NamedTuple):
     alpha: np.ndarray
     labels: np.ndarray
     flagged: np.ndarray  # over the cap: adds nothing to its type, and may change type
-    new_alpha: np.ndarray
+    sums: np.ndarray  # (barcodes, 2): expected ambient and own counts
+    order: np.ndarray
+
+
+class Common(NamedTuple):
+    """Genes that many barcodes have, as rows of bytes that vector instructions can run along."""
+
+    genes: np.ndarray
+    counts: np.ndarray  # uint8 (barcodes in their order, genes)
 
 
 class Profiles(NamedTuple):
-    ambient: np.ndarray
-    bulk: np.ndarray
-    types: np.ndarray
+    table: np.ndarray  # float32 (types, genes, 3): a, m and the type's p side by side, for one memory access
     beta: float
 
 
@@ -40,6 +46,7 @@ def expect(
     first: int,
     last: int,
     barcodes: Barcodes,
+    rest: Barcodes,
     profiles: Profiles,
     wanted: tuple[bool, bool],
     expected: Expected,
@@ -47,68 +54,133 @@ def expect(
 ) -> tuple[float, float]:
     """Returns the log-likelihood and the expected bulk counts of these barcodes.
 
-    `wanted` says whether the likelihood and the ambient counts of genes are needed.
+    `wanted` says whether the likelihood and the ambient counts of genes are needed. `rest` has the counts that are
+    not left to `expect_common`; a flagged barcode needs all of its own.
     """
     expected.own.fill(0)
     expected.ambient.fill(0)
-    work = np.empty((4, len(profiles.ambient)), np.float32)
-    ambient, bulk, own, ratio = work[0], work[1], work[2], work[3]
+    chi = np.empty(profiles.table.shape[1], np.float32)
     likelihood, bulk_counts = 0.0, 0.0
-    beta = f32(profiles.beta)
-    for row in range(first, last):
-        start, end = barcodes.starts[row], barcodes.starts[row + 1]
-        genes, counts, label = barcodes.genes[start:end], barcodes.counts[start:end], barcodes.labels[row]
-        ambient_share = f32((1 - profiles.beta) * barcodes.alpha[row])
-        own_share = f32((1 - profiles.beta) * (1 - barcodes.alpha[row]))
-        _gather(profiles.ambient, genes, ambient_share, ambient)
-        _gather(profiles.bulk, genes, beta, bulk)
-        _gather(profiles.types[label], genes, own_share, own)
+    # Type by type, so that one profile at a time has to stay in the cache.
+    for row in barcodes.order[first:last]:
+        source = barcodes if barcodes.flagged[row] else rest
+        start, end = source.starts[row], source.starts[row + 1]
+        genes, counts, label = source.genes[start:end], source.counts[start:end], barcodes.labels[row]
+        alpha, beta, table = barcodes.alpha[row], profiles.beta, profiles.table[label]
+        shares = f32((1 - beta) * alpha), f32(beta), f32((1 - beta) * (1 - alpha))
+        given = 0.0 if barcodes.flagged[row] else (1 - beta) * (1 - alpha)
 
-        from_ambient, from_bulk, from_own = f32(0), f32(0), f32(0)
-        for j in range(len(genes)):
-            r = counts[j] / (ambient[j] + bulk[j] + own[j] + _TINY)
-            ratio[j] = r
-            from_ambient += r * ambient[j]
-            from_bulk += r * bulk[j]
-            from_own += r * own[j]
-        barcodes.new_alpha[row] = from_ambient / (from_ambient + from_own + 1e-12)
-        bulk_counts += float(from_bulk)
+        from_ambient, from_bulk, from_own = _attribute(genes, counts, table, shares, given, expected.own[label], chi)
+        barcodes.sums[row, 0], barcodes.sums[row, 1] = from_ambient, from_own
+        bulk_counts += from_bulk
         if wanted[0]:
-            likelihood += _log_likelihood(counts, ambient, bulk, own)
+            likelihood += _log_likelihood(counts, chi)
         if wanted[1]:
-            _scatter(ratio, genes, ambient_share, expected.ambient)
+            for j in range(len(genes)):
+                expected.ambient[genes[j]] += shares[0] * counts[j] / chi[j]
         if len(out) > 0:
             for j in range(len(genes)):
-                out[start + j] = min(ratio[j] * own[j], counts[j])
+                out[start + j] = counts[j] * min(shares[2] * table[genes[j], 2] / chi[j], f32(1))
 
-        if not barcodes.flagged[row]:
-            _scatter(ratio, genes, own_share, expected.own[label])
-            continue
-        best = -np.inf
-        for candidate in range(len(profiles.types)):
-            _gather(profiles.types[candidate], genes, own_share, own)
-            score = _log_likelihood(counts, ambient, bulk, own)
-            if score > best:
-                best = score
-                barcodes.labels[row] = candidate
+        if barcodes.flagged[row]:
+            best = -np.inf
+            for candidate in range(len(profiles.table)):
+                _attribute(genes, counts, profiles.table[candidate], shares, 0.0, expected.own[label], chi)
+                score = _log_likelihood(counts, chi)
+                if score > best:
+                    best = score
+                    barcodes.labels[row] = candidate
     return likelihood, bulk_counts
 
 
 @helper
-def _gather(profile: np.ndarray, genes: np.ndarray, share: f32, out: np.ndarray) -> None:
+def _attribute(
+    genes: np.ndarray,
+    counts: np.ndarray,
+    table: np.ndarray,
+    shares: tuple[f32, f32, f32],
+    given: float,
+    own: np.ndarray,
+    chi: np.ndarray,
+) -> tuple[float, float, float]:
+    """One barcode's expected ambient, bulk and own counts. Fills `chi`, and adds `given` × C / χ to `own`."""
+    ambient, bulk, cell = f32(0), f32(0), f32(0)
     for j in range(len(genes)):
-        out[j] = share * profile[genes[j]]
+        gene = genes[j]
+        a, m, p = table[gene, 0], table[gene, 1], table[gene, 2]
+        total = shares[0] * a + shares[1] * m + shares[2] * p + _TINY
+        chi[j], ratio = total, counts[j] / total
+        ambient += ratio * a
+        bulk += ratio * m
+        cell += ratio * p
+        own[gene] += given * ratio
+    return float(shares[0] * ambient), float(shares[1] * bulk), float(shares[2] * cell)
 
 
 @helper
-def _scatter(ratio: np.ndarray, genes: np.ndarray, share: f32, totals: np.ndarray) -> None:
-    for j in range(len(genes)):
-        totals[genes[j]] += share * ratio[j]
-
-
-@helper
-def _log_likelihood(counts: np.ndarray, ambient: np.ndarray, bulk: np.ndarray, own: np.ndarray) -> float:
+def _log_likelihood(counts: np.ndarray, chi: np.ndarray) -> float:
     total = 0.0
     for j in range(len(counts)):
-        total += counts[j] * log(ambient[j] + bulk[j] + own[j] + f32(1e-30))
+        total += f32(counts[j]) * log(chi[j])
     return total
+
+
+@kernel
+def expect_common(
+    first: int,
+    last: int,
+    barcodes: Barcodes,
+    common: Common,
+    profiles: Profiles,
+    want_likelihood: bool,
+    own: np.ndarray,
+) -> tuple[float, float]:
+    """Adds the common genes' share to what `expect` found for the barcodes that are not flagged."""
+    n_types, beta, genes = len(profiles.table), profiles.beta, common.genes
+    work = np.empty((2 * n_types + 3, len(genes)), np.float32)
+    a, m, chi, types, totals = work[0], work[1], work[2], work[3 : 3 + n_types], work[3 + n_types :]
+    likelihood, bulk_counts = 0.0, 0.0
+    for k in range(n_types):
+        for j in range(len(genes)):
+            entry = profiles.table[k, genes[j]]
+            a[j], m[j], types[k, j], totals[k, j] = entry[0], entry[1], entry[2], 0
+    for place in range(first, last):
+        row = barcodes.order[place]
+        if barcodes.flagged[row]:
+            continue
+        alpha, seen = barcodes.alpha[row], common.counts[place]
+        p, given = types[barcodes.labels[row]], totals[barcodes.labels[row]]
+        shares = f32((1 - beta) * alpha), f32(beta), f32((1 - beta) * (1 - alpha))
+        ambient, bulk, cell = _attribute_along(seen, a, m, p, shares, given, chi)
+        barcodes.sums[row, 0] += ambient
+        barcodes.sums[row, 1] += cell
+        bulk_counts += bulk
+        if want_likelihood:
+            likelihood += _log_likelihood(seen, chi)
+    for k in range(n_types):
+        for j in range(len(genes)):
+            own[k, genes[j]] += totals[k, j]
+    return likelihood, bulk_counts
+
+
+@helper
+def _attribute_along(
+    seen: np.ndarray,
+    a: np.ndarray,
+    m: np.ndarray,
+    p: np.ndarray,
+    shares: tuple[f32, f32, f32],
+    own: np.ndarray,
+    chi: np.ndarray,
+) -> tuple[float, float, float]:
+    """`_attribute` for genes that lie in a row."""
+    ambient, bulk, cell = f32(0), f32(0), f32(0)
+    for j in range(len(seen)):
+        from_ambient, from_bulk, from_cell = shares[0] * a[j], shares[1] * m[j], shares[2] * p[j]
+        total = from_ambient + from_bulk + from_cell + _TINY
+        chi[j], ratio = total, f32(seen[j]) / total
+        ambient += ratio * from_ambient
+        bulk += ratio * from_bulk
+        cell += ratio * from_cell
+        own[j] += shares[2] * ratio
+    return float(ambient), float(bulk), float(cell)

@@ -27,7 +27,12 @@ def row_totals(matrix: sparse.csr_array) -> np.ndarray:
 
 
 def column_totals(matrix: sparse.csr_array) -> np.ndarray:
-    return column_moments(matrix)[0] * matrix.shape[0]
+    # In blocks, because a product with float64 copies the values.
+    blocks = range(0, matrix.nnz, 1 << 20)
+    sums = (
+        np.bincount(matrix.indices[i : i + (1 << 20)], matrix.data[i : i + (1 << 20)], matrix.shape[1]) for i in blocks
+    )
+    return sum(sums, np.zeros(matrix.shape[1]))
 
 
 def log_normalise(counts: sparse.csr_array, depth: np.ndarray, target: float) -> sparse.csr_array:

@@ -18,6 +18,7 @@ Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 _lock = threading.Lock()
+_kept = threading.local()
 _blas_limit = ExitStack()
 _users = 0
 _own = threading.local()
@@ -74,5 +75,17 @@ def parallel_map(function: Callable[[Piece], Result], pieces: Iterable[Piece]) -
     with serial_blas():
         if workers <= 1:
             return [function(piece) for piece in pieces]
+        if pool := getattr(_kept, "pool", None):
+            return list(pool.map(function, pieces))
         with ThreadPoolExecutor(workers, thread_name_prefix="subspot") as pool:
             return list(pool.map(function, pieces))
+
+
+@contextmanager
+def kept_threads() -> Iterator[None]:
+    """For many calls of a millisecond or so, which is less than a new thread takes to reach a core of its own."""
+    with serial_blas(), ThreadPoolExecutor(n_threads(), thread_name_prefix="subspot") as _kept.pool:
+        try:
+            yield
+        finally:
+            _kept.pool = None

@@ -164,5 +164,5 @@ def most_affected(adata: AnnData, key: str = keys.DENOISED, count: int = 200) ->
     table = adata.varm[key]
     table = table[table["counts"] >= max(1, min(200, table["counts"].quantile(0.75)))]
     share = (table["ambient"] / table["counts"]).clip(0, 1)
-    columns = {"pattern moved": table["moved"], "ambient": share, "counts": table["counts"].round().astype(int)}
-    return pd.DataFrame(columns).nlargest(count, "pattern moved").reset_index(names="gene")
+    columns = {"moved": table["moved"], "ambient": share, "counts": table["counts"].round().astype(int)}
+    return pd.DataFrame(columns).nlargest(count, "moved").reset_index(names="gene")

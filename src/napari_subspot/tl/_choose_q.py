@@ -34,7 +34,7 @@ def choose_q(
     checked = _cluster.Options(qs[-1], rng=seed_of(rng), **options)
     sections = sections_of(adata, analysed_rows(adata), checked.library_key, checked.connectivity_key)
     _cluster.check_request(adata, checked, sections)
-    checked.use_rep = checked.use_rep or ensure_features(adata)
+    checked.use_rep = checked.use_rep or ensure_features(adata, checked.recipe, checked.library_key)
     return execute(prepare(adata, qs, checked, sections))
 
 

@@ -46,7 +46,7 @@ class DenoiseDock(Dock[Denoising]):
             self.run_bar,
             self.show_buttons,
             self.cluster_on,
-            text_label("The most affected genes. Click one to see it before and after.", faint=True),
+            text_label("The genes whose pattern moved most. Click one to see it before and after.", faint=True),
             self.genes,
             self.view,
             folded("More settings", self.version, self.integer),
