@@ -7,7 +7,7 @@ choose the answer, so the iteration is never accelerated.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -122,7 +122,7 @@ class Mixture:
             self._mix_types(self._expected.ambient.sum(axis=0) * self.ambient)
         elif not self.settings.preprint:
             self.ambient = _normalised(self._empties * from_pool / chi + self._pseudocount)
-        self._update_types(self._expected.own.sum(axis=0) * self.types, burning_in)
+        self._update_types(reduce(np.add, self._expected.own) * self.types, burning_in)
         return (likelihood + self._empties @ np.log(chi)) / self._n_barcodes if burning_in else np.nan
 
     def _expect(self, want_likelihood: bool, out: np.ndarray | None = None) -> tuple[float, float]:
@@ -236,8 +236,8 @@ def _has_levelled(likelihoods: list[float]) -> bool:
 
 def _has_stopped(mixture: Mixture, types: np.ndarray, ambient: np.ndarray, contamination: np.ndarray) -> bool:
     return bool(
-        np.abs(mixture.types - types).sum(axis=1).max() < _TOLERANCE
-        and (not mixture.has_empties or np.abs(mixture.ambient - ambient).sum() < _TOLERANCE)
+        (not mixture.has_empties or np.abs(mixture.ambient - ambient).sum() < _TOLERANCE)
+        and all(np.abs(new - old).sum() < _TOLERANCE for new, old in zip(mixture.types, types, strict=True))
         and np.quantile(np.abs(_contamination(mixture) - contamination), 0.9) < _TOLERANCE
     )
 

@@ -121,7 +121,7 @@ def _attribute(
 def _log_likelihood(counts: np.ndarray, chi: np.ndarray) -> float:
     total = 0.0
     for j in range(len(counts)):
-        total += f32(counts[j]) * log(chi[j])
+        total += float(f32(counts[j]) * log(chi[j]))
     return total
 
 
@@ -151,11 +151,13 @@ def expect_common(
         alpha, seen = barcodes.alpha[row], common.counts[place]
         p, given = types[barcodes.labels[row]], totals[barcodes.labels[row]]
         shares = f32((1 - beta) * alpha), f32(beta), f32((1 - beta) * (1 - alpha))
-        ambient, bulk, cell = _attribute_along(seen, a, m, p, shares, given, chi)
+        ambient, bulk, cell = _attribute_along(seen, a, m, p, shares, given)
         barcodes.sums[row, 0] += ambient
         barcodes.sums[row, 1] += cell
         bulk_counts += bulk
         if want_likelihood:
+            for j in range(len(genes)):
+                chi[j] = shares[0] * a[j] + shares[1] * m[j] + shares[2] * p[j] + _TINY
             likelihood += _log_likelihood(seen, chi)
     for k in range(n_types):
         for j in range(len(genes)):
@@ -171,14 +173,12 @@ def _attribute_along(
     p: np.ndarray,
     shares: tuple[f32, f32, f32],
     own: np.ndarray,
-    chi: np.ndarray,
 ) -> tuple[float, float, float]:
     """`_attribute` for genes that lie in a row."""
     ambient, bulk, cell = f32(0), f32(0), f32(0)
     for j in range(len(seen)):
         from_ambient, from_bulk, from_cell = shares[0] * a[j], shares[1] * m[j], shares[2] * p[j]
-        total = from_ambient + from_bulk + from_cell + _TINY
-        chi[j], ratio = total, f32(seen[j]) / total
+        ratio = f32(seen[j]) / (from_ambient + from_bulk + from_cell + _TINY)
         ambient += ratio * from_ambient
         bulk += ratio * from_bulk
         cell += ratio * from_cell
