@@ -10,37 +10,37 @@ contributions:
       title: Open the simulated section
       python_name: napari_subspot.plugin:open_sample
     - id: napari-subspot.clusters
-      title: Spatial clusters
+      title: Find the tissue domains
       python_name: napari_subspot.widgets.clusters:ClustersDock
     - id: napari-subspot.programs
-      title: Gene programs
+      title: Find sets of genes that vary together
       python_name: napari_subspot.widgets.programs:ProgramsDock
     - id: napari-subspot.embedding
-      title: Embeddings and pseudotime
+      title: Follow gradients, or take labels from a reference
       python_name: napari_subspot.widgets.embedding:EmbeddingDock
     - id: napari-subspot.image
       title: Attach and align an image
       python_name: napari_subspot.widgets.image:ImageDock
     - id: napari-subspot.enhance
-      title: Subspot resolution
+      title: Split spots into subspots for sharper borders
       python_name: napari_subspot.widgets.enhance:EnhanceDock
     - id: napari-subspot.genes
-      title: Genes on the tissue
+      title: See genes on the tissue
       python_name: napari_subspot.widgets.genes:GenesDock
     - id: napari-subspot.denoise
       title: Remove RNA that drifted in from elsewhere
       python_name: napari_subspot.widgets.denoise:DenoiseDock
     - id: napari-subspot.quality
-      title: Quality maps, and excluding spots
+      title: See the quality of spots, and exclude poor ones
       python_name: napari_subspot.widgets.quality:QualityDock
     - id: napari-subspot.markers
-      title: Marker genes of the domains
+      title: Find the genes that mark each domain
       python_name: napari_subspot.widgets.markers:MarkersDock
     - id: napari-subspot.annotate
       title: Name and correct the domains
       python_name: napari_subspot.widgets.annotate:AnnotateDock
     - id: napari-subspot.export
-      title: Figures, tables, a script and saving
+      title: Save figures, tables, a script or the analysis
       python_name: napari_subspot.widgets.export:ExportDock
   readers:
     - command: napari-subspot.read
@@ -58,14 +58,14 @@ contributions:
       display_name: Quality
     - command: napari-subspot.denoise
       display_name: Denoise
-    - command: napari-subspot.enhance
-      display_name: Enhance
-    - command: napari-subspot.genes
-      display_name: Genes
     - command: napari-subspot.markers
       display_name: Markers
     - command: napari-subspot.annotate
       display_name: Annotate
+    - command: napari-subspot.genes
+      display_name: Genes
+    - command: napari-subspot.enhance
+      display_name: Enhance
     - command: napari-subspot.programs
       display_name: Programs
     - command: napari-subspot.embedding

@@ -5,8 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from made_up import AWKWARD_NAMES, ORIENTATIONS
+from matplotlib import colormaps
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
+from scipy import sparse
 
 import napari_subspot as ss
 
@@ -71,3 +73,36 @@ def test_each_wedge_has_its_colour_also_in_a_subset(section):
     drawn = colours_drawn_at(ss.pl.spatial(subspots, "bright"), subspots.obsm["spatial"])
     np.testing.assert_array_equal(drawn[:, 0], subspots.obs["bright"])
     assert ss.pl.spatial(subspots, "gene1", spots=section).axes[0].get_title("left") == "Gene1, predicted"
+
+
+def test_panels_with_one_key_show_it_once_and_whole(section):
+    section.obs["a"] = pd.Categorical(np.resize(["x", "y"], section.n_obs), ["x", "y", "z"])
+    section.obs["b"] = pd.Categorical(np.resize(["y", "z"], section.n_obs), ["x", "y", "z"])
+    first, second, other = ss.pl.spatial(section, ["a", "b", "truth"]).axes
+    assert first.get_legend() is None
+    assert [text.get_text() for text in second.get_legend().get_texts()] == ["x", "y", "z"]
+    assert other.get_legend() is not None
+
+
+@pytest.mark.parametrize("colors", [["truth"], ["truth", "Gene1"], [None, "truth", "Gene1", "Gene2"]])
+def test_a_figure_is_as_tall_as_its_contents(section, colors):
+    figure = ss.pl.spatial(section, colors, width_mm=180)
+    figure.draw_without_rendering()
+    assert 0 <= figure.get_figheight() - figure.get_tightbbox().height < 0.3
+
+
+def test_an_abundant_gene_uses_the_whole_colour_scale(section):
+    counts = sparse.lil_array(section.X)
+    counts[:, [0]] = 500
+    section.X = counts.tocsr()
+    colours = ss.pl.spatial(section, section.var_names[0]).axes[0].collections[0].get_facecolors()
+    assert {colormaps["viridis"](end) for end in (0.0, 1.0)} <= set(map(tuple, colours))
+
+
+def test_heat_map_rows_follow_the_order_of_its_columns(section):
+    table = ss.tl.markers(section, "truth")
+    backwards = section.obs["truth"].cat.categories[::-1]
+    section.obs["truth"] = section.obs["truth"].cat.reorder_categories(backwards)
+    heat = ss.pl.marker_heatmap(section, table, "truth", n_genes=1).axes[0]
+    best = table.groupby("group", observed=True)["names"].first()
+    assert [label.get_text() for label in heat.child_axes[1].get_yticklabels()] == list(best[backwards.astype(str)])

@@ -87,8 +87,8 @@ def test_marker_figures_show_the_best_genes_and_subspots_are_not_tested(sample):
     table, subspots = ss.tl.markers(sample), ss.tl.enhance(sample, n_sweeps=20)
     best = list(dict.fromkeys(table.groupby("group", observed=True).head(2)["names"]))
     for options in ({}, {"subspots": subspots}):
-        axes = ss.pl.marker_heatmap(sample, table, n_genes=2, **options).axes[1]
-        assert [label.get_text() for label in axes.get_yticklabels()] == best
+        axes = ss.pl.marker_heatmap(sample, table, n_genes=2, **options).axes[0]
+        assert [label.get_text() for label in axes.child_axes[1].get_yticklabels()] == best
         np.testing.assert_allclose(axes.images[0].get_array().std(axis=1), 1, atol=0.1)
     areas = ss.pl.marker_dots(sample, table, n_genes=2).axes[0].collections[0].get_sizes()
     assert areas[0] / 70 == pytest.approx(table["pct_nz_group"][0])

@@ -47,6 +47,11 @@ class Window:
         self.qtbot.wait(30)
         self.qtbot.waitUntil(lambda: not self.workspace.jobs.busy, timeout=120_000)
 
+    def pixels_of(self, plot):
+        """Once a worker has drawn what it should show now."""
+        self.qtbot.waitUntil(lambda: plot.is_current, timeout=60_000)
+        return plot.rendering.rgba
+
     def world(self, xy, section=0):
         study = self.workspace.study
         return study.placement.to_world(study.mosaics[section].section.name, xy)

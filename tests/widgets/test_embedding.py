@@ -15,9 +15,7 @@ def dock(window):
 
 
 def on_screen(scatter, xy):
-    scatter.repaint()
-    x, y = scatter.figure.axes[0].transData.transform(xy) / scatter.device_pixel_ratio
-    return QPoint(round(x), round(scatter.height() - y))
+    return QPoint(*scatter.places_of(xy).round().astype(int))
 
 
 def test_a_click_paints_the_script_s_pseudotime_and_the_sliders_are_live(window, dock, sample):
@@ -38,12 +36,13 @@ def test_a_click_paints_the_script_s_pseudotime_and_the_sliders_are_live(window,
 
     dock.gene.chosen.emit("band1")
     window.settle()
-    assert dock.scatter.plane.labels == ("pseudotime", "Band1")
+    assert dock.scatter.plane.labels == ("Pseudotime", "Band1")
     np.testing.assert_array_equal(dock.scatter.plane.xy[on, 1] > 0, sample[:, "Band1"].X.toarray()[:, 0] > 0)
 
 
 def test_selection_is_linked_both_ways_and_can_be_the_root(window, dock):
     scatter, xy = dock.scatter, dock.scatter.plane.xy
+    window.pixels_of(scatter)
     low, high = np.nanmin(xy, axis=0) - 0.05, np.nanmax(xy, axis=0) + 0.05
     cut = (low[0] + high[0]) / 2
     corners = [on_screen(scatter, corner) for corner in (low, (cut, low[1]), (cut, high[1]), (low[0], high[1]))]
@@ -57,9 +56,11 @@ def test_selection_is_linked_both_ways_and_can_be_the_root(window, dock):
 
     rows = np.flatnonzero(lit)[:30]
     window.workspace.select(rows)
-    scatter.repaint()
-    dots = scatter.figure.axes[0].collections[0]
-    assert set(map(tuple, dots.get_offsets()[dots.get_facecolors()[:, 3] == 1])) == set(map(tuple, xy[rows]))
+    pixels = window.pixels_of(scatter)
+    x, y = (scatter.places_of(xy[np.isfinite(xy[:, 0])]) * scatter.devicePixelRatioF()).astype(int).T
+    solid = pixels[y, x, 3] > 200
+    assert solid[np.searchsorted(np.flatnonzero(np.isfinite(xy[:, 0])), rows)].all()
+    assert not solid[xy[np.isfinite(xy[:, 0]), 0] > cut].all()
     dock.from_selection.click()
     window.settle()
     assert list(window.adata.uns["pseudotime"]["params"]["root"]) == list(window.adata.obs_names[rows])
@@ -67,7 +68,7 @@ def test_selection_is_linked_both_ways_and_can_be_the_root(window, dock):
 
 def test_an_embedding_feeds_the_clustering_and_a_gene_needs_a_root(window, dock):
     dock.gene.chosen.emit("Band1")
-    assert "Choose a root first" in window.messages[-1]
+    assert "Choose where it starts" in window.messages[-1]
     dock.cluster.click()
     window.settle()
     assert window.adata.uns["spatial_cluster"]["params"]["use_rep"] == "X_diffusion"
@@ -89,7 +90,7 @@ def test_labels_come_from_another_open_section_or_a_file(window, section, tmp_pa
         assert (panel.reference.currentText(), panel.labels.currentText()) == (name, "truth")
         dock.run_bar.button.click()
         window.settle()
-        assert window.drawn("transferred_label", section.obsm["spatial"]) == list(truth.cat.codes + 1)
+        assert window.drawn("Transferred labels", section.obsm["spatial"]) == list(truth.cat.codes + 1)
         window.adata.obs.pop("transferred_label")
         panel.read(tmp_path / "cells.h5ad")
         window.settle()

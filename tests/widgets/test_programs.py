@@ -69,7 +69,7 @@ def test_stop_leaves_nothing_and_auto_chooses_k(window, dock):
     run(window, dock)
     assert dock.run_bar.status.text().startswith("3 programs")
     choose(window, dock.figures, "Choice of k")
-    assert dock.findChild(FigureWindow).figure.axes[0].lines[0].get_xdata().tolist() == [2, 3, 4]
+    assert dock.findChild(FigureWindow).figure().axes[0].lines[0].get_xdata().tolist() == [2, 3, 4]
 
 
 def test_painted_spots_share_their_usages(window, dock):
@@ -99,5 +99,5 @@ def test_saved_programs_reopen_and_are_compared_with_an_open_section(window, doc
     dock = window.dock("Programs")
     assert dock.method.currentText() == "Consensus (Couturier)"
     choose(window, dock.figures, "Correlation across")
-    labels = [label.get_text() for label in dock.findChild(FigureWindow).figure.axes[2].get_yticklabels()]
+    labels = [label.get_text() for label in dock.findChild(FigureWindow).figure().axes[2].get_yticklabels()]
     assert sorted(labels) == [f"{name}:{program}" for name in ("first", "second") for program in "123"]

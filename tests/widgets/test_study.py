@@ -94,7 +94,7 @@ def test_from_quality_to_a_script_that_repeats_it(window, save_as, tmp_path, mon
     window.settle()
     markers.table.selectRow(0)
     window.settle()
-    assert window.shown == [markers.table.frame["gene"].iloc[0]]
+    assert window.shown == [markers.table.frame["names"].iloc[0]]
     markers.figures[0].click()
     window.settle()
     markers.findChild(FigureWindow).close()
@@ -141,7 +141,8 @@ def test_a_gene_before_and_after_denoising(window, slide):
     dock.run_bar.button.click()
     window.settle()
     ss.pp.denoise(slide)
-    np.testing.assert_allclose(window.drawn("Contamination", slide.obsm["spatial"]), slide.obs["ambient_fraction"])
+    on_tissue_only = slide.obs["ambient_fraction"].where(slide.obs["in_tissue"] == 1)
+    np.testing.assert_allclose(window.drawn("Contamination", slide.obsm["spatial"]), on_tissue_only)
     dock.genes.selectRow(0)
     window.settle()
     gene = dock.genes.frame["gene"][0]
@@ -159,11 +160,11 @@ def test_a_gene_before_and_after_denoising(window, slide):
 
 def test_the_current_view_and_any_column(window, save_as):
     clusters = window.open()
-    clusters.column.activated.emit(clusters.column.findText("X_reduced: 2"))
+    clusters.column.activated.emit(clusters.column.findText("Components: 2"))
     window.settle()
     on_tissue = (window.adata.obs["in_tissue"] == 1).to_numpy()
     xy = window.adata.obsm["spatial"][on_tissue]
-    np.testing.assert_allclose(window.drawn("reduced 2", xy), window.adata.obsm["X_reduced"][on_tissue, 1])
+    np.testing.assert_allclose(window.drawn("Components 2", xy), window.adata.obsm["X_reduced"][on_tissue, 1])
     export = window.dock("Export")
     export.area.setCurrentIndex(1)
     export.area.activated.emit(1)

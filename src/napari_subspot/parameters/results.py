@@ -14,4 +14,4 @@ WIDTH = Number(
     "width_mm", "Width in mm", "Journals use about 90 for one column and 180 for two.", 180, 30, 600, whole=True
 )
 DPI = Number("dpi", "Dots per inch", "Of a PNG, and of the image inside a PDF or SVG.", 300, 50, 1200, whole=True)
-BRUSH = Number("radius", "Brush", "The brush's radius, in spots.", 1.2, 0.5, 10, slider=(0.5, 6))
+BRUSH = Number("radius", "Brush size", "The brush's radius, in spots.", 1.2, 0.5, 10, slider=(0.5, 6))

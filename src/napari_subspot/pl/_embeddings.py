@@ -1,6 +1,7 @@
 """Figures of embeddings, of genes along pseudotime, and of a joint embedding's spectrum."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from anndata import AnnData
@@ -11,10 +12,10 @@ from matplotlib.ticker import MaxNLocator
 from ..core.steps import finish
 from ..data import keys
 from ..data.embeddings import DIFFUSION, JOINT, PSEUDOTIME, axis_name, made_by, plane_of
-from .maps import Map, Values
-from .panels import draw_key
+from .legends import draw_key
+from .maps import Categories, Map, Values
 from .paper import PaperFigure, new_figure, style
-from .scatters import dot_rows, draw_dots, draw_trend
+from .sketches import dot_rows, draw_dots, draw_trend
 from .sources import Sources
 
 _MOST_PANELS = 48
@@ -123,4 +124,4 @@ def _panels(count: int, width_mm: float | None) -> tuple[PaperFigure, list[Axes]
 def _scatter(axes: Axes, xy: np.ndarray, rows: np.ndarray, shown: Map | None, *, keyed: bool = True) -> None:
     draw_dots(axes, xy, rows, shown)
     if shown is not None and keyed:
-        draw_key(axes, shown, rows)
+        draw_key(axes, replace(shown, codes=shown.codes[rows]) if isinstance(shown, Categories) else shown)

@@ -19,8 +19,9 @@ from ..data.programs import PROGRAMS, Slots, first_genes, program_colours, recor
 from ..data.sections import analysed_rows, in_tissue
 from ..parameters.general import OPACITY
 from ..parameters.programs import N_TOP
+from .layout import Panel, tissue_bounds
 from .maps import dominant_map, usage_map
-from .panels import Panel, draw_panels, tissue_bounds
+from .panels import draw_panels
 from .paper import FONT_SIZE, new_figure, style
 
 _GREY = "#999999"
@@ -46,7 +47,7 @@ def program_maps(adata: AnnData, key: str = PROGRAMS, *, opacity: float = OPACIT
         for title, shown in titled
         for mosaic in mosaics
     ]
-    return draw_panels(panels, opacity=OPACITY.check(opacity), outlines=False, n_columns=None, width_mm=None)
+    return draw_panels(panels, opacity=OPACITY.check(opacity), outlines=False)
 
 
 def program_curves(adata: AnnData, key: str = PROGRAMS) -> Figure:

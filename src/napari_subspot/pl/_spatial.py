@@ -1,18 +1,15 @@
 """The map of a section."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 from anndata import AnnData
 from matplotlib.figure import Figure
 
 from ..core.steps import finish
 from ..data import keys
-from ..data.mosaics import mosaics_of
-from ..data.sections import in_tissue
 from ..parameters.general import OPACITY
-from .maps import Map
-from .panels import Bounds, Panel, draw_panels, tissue_bounds
+from .layout import Bounds, panels_of
+from .panels import draw_panels
 from .sources import Sources
 from .views import View
 
@@ -55,29 +52,3 @@ def spatial(
     maps = finish(sources.maps(views))
     panels = panels_of(sources, views, bounds, library_key)(maps)
     return draw_panels(panels, opacity=opacity, outlines=outlines, n_columns=n_columns, width_mm=width_mm)
-
-
-def panels_of(
-    sources: Sources, views: Sequence[View], bounds: Bounds | None = None, library_key: str | None = None
-) -> Callable[[Sequence[Map | None]], list[Panel]]:
-    """Reads the data now. The function returned gives a panel for each map and section, on any thread."""
-    on_tissue, of_subspots = in_tissue(sources.adata), [view.subspots for view in views]
-    coarse = mosaics_of(sources.adata, None, library_key)
-    fine = mosaics_of(sources.subspots) if any(of_subspots) and sources.subspots is not None else coarse
-
-    def arrange(maps: Sequence[Map | None]) -> list[Panel]:
-        # Off-tissue spots widen the picture only when they have something to show.
-        of_spots = [shown for shown, is_fine in zip(maps, of_subspots, strict=True) if shown and not is_fine]
-        drawn = on_tissue | np.any([shown.rgba()[:, 3] > 0 for shown in of_spots], axis=0)
-        frames = {mosaic.section.name: bounds or tissue_bounds(mosaic, drawn) for mosaic in coarse}
-        panels = []
-        for place, (view, shown) in enumerate(zip(views, maps, strict=True)):
-            title = shown.title if shown else "Image" if view.title is None else view.title
-            for mosaic in fine if view.subspots and shown else coarse:
-                name = mosaic.section.name
-                heading = f"{name}: {title}" if len(coarse) > 1 else title
-                letter = f"{chr(ord('a') + place)}  " * (2 < len(views) <= 26 and name == coarse[0].section.name)
-                panels.append(Panel(mosaic, shown, letter + heading, frames.get(name, frames[coarse[0].section.name])))
-        return panels
-
-    return arrange

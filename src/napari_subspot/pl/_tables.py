@@ -3,18 +3,12 @@
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from ..data import keys, records
+from ..data import keys
 from ..data.colours import PALETTE
-from ..data.sections import in_tissue
 from .paper import FONT_SIZE, new_figure, style
-
-_QUALITY_LABELS = ("Depth (counts)", "Genes detected", "Mitochondrial share (%)")
-_THRESHOLDS = ("min_depth", "min_genes", "max_mito")
-_MARK = PALETTE[5]
+from .sketches import Histogram, draw_q_curve, label_q_axis
 
 
 def quality(adata: AnnData) -> Figure:
@@ -24,18 +18,8 @@ def quality(adata: AnnData) -> Figure:
     with style():
         figure = new_figure(180, 50)
         for axes, key in zip(figure.subplots(1, 3), keys.QUALITY_COLUMNS, strict=True):
-            draw_histogram(axes, adata, key)
+            Histogram.of(adata, key).draw(axes)
     return figure
-
-
-def draw_histogram(axes: Axes, adata: AnnData, key: str) -> None:
-    place, values = keys.QUALITY_COLUMNS.index(key), adata.obs[key].to_numpy()[in_tissue(adata)]
-    axes.stairs(*np.histogram(values, 50), fill=True, color=PALETTE[0])
-    if (record := records.get(adata, keys.EXCLUDED)) and 0 < (
-        limit := record["params"][_THRESHOLDS[place]]
-    ) < values.max():
-        axes.axvline(limit, color=_MARK)
-    axes.set(xlabel=_QUALITY_LABELS[place], ylabel="Spots")
 
 
 def q_curve(table: pd.DataFrame) -> Figure:
@@ -51,23 +35,8 @@ def q_curve(table: pd.DataFrame) -> Figure:
         stability.plot(table["stability"], "o-", color=PALETTE[0], markersize=3)
         stability.set(ylabel="Agreement of chains", ylim=(0, 1.03))
         for axes in (criteria, stability):
-            _q_axis(axes)
+            label_q_axis(axes)
     return figure
-
-
-def draw_q_curve(axes: Axes, table: pd.DataFrame) -> None:
-    curve = table["neg_log_likelihood"] / 1000
-    axes.plot(curve, "o-", color=PALETTE[0], markersize=3)
-    for q, value in curve[table["suggested"]].items():
-        axes.plot([q], [value], "o", color=_MARK)
-        axes.annotate(f"elbow: q = {q}", (q, value), (4, 7), textcoords="offset points", color=_MARK)
-    axes.set_ylabel("−log lik. / 1000")
-    _q_axis(axes)
-
-
-def _q_axis(axes: Axes) -> None:
-    axes.set_xlabel("Clusters q")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 def confusion(table: pd.DataFrame) -> Figure:

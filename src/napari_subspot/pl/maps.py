@@ -17,14 +17,7 @@ from ..data.colours import colours_of
 from ..data.exclusion import excluded
 from ..data.programs import dominant
 from ..data.sections import in_tissue
-
-_QUALITY = dict(
-    zip(
-        keys.QUALITY_COLUMNS,
-        [("Depth", "counts"), ("Genes detected", "genes"), ("Mitochondrial share", "% of counts")],
-        strict=True,
-    )
-)
+from .names import QUALITY_UNITS, plain_name
 
 
 @dataclass(frozen=True)
@@ -75,7 +68,8 @@ class Values:
 
     def ticks(self) -> np.ndarray:
         low, high = self.limits
-        ticks = np.geomspace(low, high, 5) if self.log else np.asarray(MaxNLocator(5).tick_values(low, high))
+        round_numbers = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3)
+        ticks = np.geomspace(low, high, 5) if self.log else np.asarray(round_numbers.tick_values(low, high))
         return ticks[(ticks >= low - 1e-9) & (ticks <= high + 1e-9)]
 
     def colours_at(self, values: np.ndarray) -> np.ndarray:
@@ -121,6 +115,13 @@ class Blend:
 Map = Categories | Values | Blend
 
 
+def key_of(shown: Map) -> tuple:
+    """Equal for maps that one legend or colour bar serves."""
+    if isinstance(shown, Values):
+        return shown.limits, shown.unit, tuple(shown.colormap), shown.log
+    return *shown.names, *shown.colours
+
+
 def weight_map(weights: np.ndarray) -> Values:
     return Values("Outlier weight", weights, (0.25, 4), "weight (below 1: unlike its cluster)", "RdBu", log=True)
 
@@ -129,8 +130,10 @@ def confidence_map(confidence: np.ndarray) -> Values:
     return Values("Confidence", confidence, (0, 1), "share of votes for this label", "viridis")
 
 
-def ambient_map(fraction: np.ndarray) -> Values:
-    return Values("Contamination", fraction, (0, 1), "share of counts from elsewhere", "magma")
+def ambient_map(fraction: np.ndarray, on_tissue: np.ndarray) -> Values:
+    """Off the tissue every count came from elsewhere, which says nothing."""
+    values = np.where(on_tissue, fraction, np.nan)
+    return Values("Contamination", values, (0, limits_of(values)[1]), "share of counts from elsewhere", "magma")
 
 
 def domain_map(domains: Clusters | Domains, hidden: Collection[str]) -> Categories:
@@ -138,17 +141,15 @@ def domain_map(domains: Clusters | Domains, hidden: Collection[str]) -> Categori
     return Categories("Domains", kept[domains.codes], domains.names, domains.colours)
 
 
-def value_map(title: str, values: np.ndarray, unit: str = "", colormap: str = "viridis") -> Values:
-    return Values(title, values, limits_of(values), unit, colormap)
+def value_map(title: str, values: np.ndarray, unit: str = "") -> Values:
+    return Values(title, values, limits_of(values), unit)
 
 
-def limits_of(*values: np.ndarray) -> tuple[float, float]:
+def limits_of(values: np.ndarray) -> tuple[float, float]:
     """From the least value to the 99.5th percentile, so that a few extreme units do not flatten the rest."""
-    known = [array[np.isfinite(array)] for array in values if np.isfinite(array).any()]
-    if not known:
+    if not len(known := values[np.isfinite(values)]):
         return 0.0, 1.0
-    low, top = min(array.min() for array in known), max(array.max() for array in known)
-    high = max(np.quantile(array, 0.995) for array in known)
+    low, high, top = known.min(), np.quantile(known, 0.995), known.max()
     return float(low), float(high if high > low else top if top > low else low + 1)
 
 
@@ -163,24 +164,24 @@ def column_map(adata: AnnData, key: str) -> Categories | Values:
         if stem in adata.obs and key == keys.confidence(stem):
             return confidence_map(values)
         if key == keys.AMBIENT:
-            return ambient_map(values)
-        if key in _QUALITY:
-            return value_map(
-                _QUALITY[key][0], np.where(in_tissue(adata) & ~excluded(adata), values, np.nan), _QUALITY[key][1]
-            )
-        return value_map(key, values)
+            return ambient_map(values, in_tissue(adata))
+        if key in QUALITY_UNITS:
+            values = np.where(in_tissue(adata) & ~excluded(adata), values, np.nan)
+        return value_map(plain_name(key), values, QUALITY_UNITS.get(key, ""))
     if key == keys.DOMAIN and is_annotated(adata):
         return domain_map(Clusters.of(adata, key), Edits.of(adata).hidden)
     labels = categorical(column)
     if len(labels.categories) > MOST_CATEGORIES:
         raise ValueError(f"{key!r} has {len(labels.categories)} categories; a map can show {MOST_CATEGORIES}.")
     names = [str(name) for name in labels.categories]
-    title = "Clusters" if key == keys.CLUSTER else key
-    return Categories(title, labels.codes.astype(np.int16), names, colours_of(adata, key, len(names)))
+    return Categories(plain_name(key), labels.codes.astype(np.int16), names, colours_of(adata, key, len(names)))
 
 
 def gene_map(title: str, values: np.ndarray) -> Values:
-    return Values(title, values, (0, limits_of(values)[1]), "log(1 + counts at median depth)", "viridis")
+    """The scale starts at the first percentile: 0 for most genes, but an abundant one would look flat from there."""
+    high = limits_of(values)[1]
+    low = float(np.nanquantile(values, 0.01)) if np.isfinite(values).any() else 0.0
+    return Values(title, values, (low if low < high else 0, high), "log(1 + counts at median depth)")
 
 
 def blend_map(title: str, values: np.ndarray, genes: Sequence[str]) -> Blend:

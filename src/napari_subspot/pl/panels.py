@@ -2,69 +2,74 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Affine2D, Transform
 from scipy.ndimage import maximum_filter, minimum_filter
 
 from ..core.raster import rasterise
 from ..data.mosaics import Mosaic
-from .maps import Categories, Map, Values
-from .paper import FONT_SIZE, PaperFigure, new_figure, style
+from .layout import Bounds, Panel
+from .legends import draw_key
+from .maps import Categories, Map, key_of
+from .paper import FONT_SIZE, MM, PaperFigure, new_figure, style
 
 _PANEL_MM = 95
-_KEY_MM = 20
+_TITLE_MM = 9
 # More tiles than these are drawn as a picture: as polygons they would take minutes, and be too small to tell apart.
 _MOST_POLYGONS = 40_000
 
-Bounds = tuple[float, float, float, float]
-"""Left, top, right and bottom, in the section's pixels."""
-
-
-@dataclass(frozen=True)
-class Panel:
-    mosaic: Mosaic
-    map: Map | None
-    """None shows the image alone."""
-    title: str
-    bounds: Bounds
-
 
 def draw_panels(
-    panels: Sequence[Panel], *, opacity: float, outlines: bool, n_columns: int | None, width_mm: float | None
+    panels: Sequence[Panel],
+    *,
+    opacity: float,
+    outlines: bool,
+    n_columns: int | None = None,
+    width_mm: float | None = None,
 ) -> PaperFigure:
     n_sections = len({panel.mosaic.section.name for panel in panels})
     n_columns = min(n_columns or (min(n_sections, 4) if n_sections > 1 else 2 if len(panels) == 4 else 3), len(panels))
     n_rows = -(-len(panels) // n_columns)
     width_mm = width_mm or min(_PANEL_MM * n_columns + 15, 240)
-    bounds = [panel.bounds for panel in panels]
-    aspect = max((bottom - top) / (right - left) for left, top, right, bottom in bounds)
-    map_mm = max(width_mm / n_columns - _KEY_MM, 0.6 * width_mm / n_columns)
+    aspect = max((bottom - top) / (right - left) for left, top, right, bottom in (panel.bounds for panel in panels))
     with style():
-        figure = new_figure(width_mm, n_rows * (map_mm * min(aspect, 2) + 9))
-        for place, (panel, frame) in enumerate(zip(panels, bounds, strict=True), 1):
-            _draw(figure.add_subplot(n_rows, n_columns, place), panel, frame, opacity, outlines)
+        figure = new_figure(width_mm, n_rows * (width_mm / n_columns * min(aspect, 2) + _TITLE_MM))
+        places = [figure.add_subplot(n_rows, n_columns, place + 1) for place in range(len(panels))]
+        for axes, panel in zip(places, panels, strict=True):
+            _draw(axes, panel, opacity, outlines)
+        _draw_keys(places, panels, n_columns)
+        _trim_height(figure)
     return figure
 
 
-def tissue_bounds(mosaic: Mosaic, drawn: np.ndarray) -> Bounds:
-    """Around the spots with a tile among the `drawn` rows."""
-    geometry, inside = mosaic.section.geometry, np.append(drawn, False)[mosaic.rows].any(axis=1)
-    centres = geometry.centres[inside] if inside.any() else geometry.centres
-    low, high = centres.min(axis=0), centres.max(axis=0)
-    margin = max(0.04 * (high - low).max(), geometry.pitch)
-    return (*(low - margin), *(high + margin))
+def _draw_keys(places: Sequence[Axes], panels: Sequence[Panel], n_columns: int) -> None:
+    """Panels in succession that have the same key get it once, at the end of their first row."""
+    for _, alike in groupby(enumerate(panels), lambda entry: entry[1].map and key_of(entry[1].map)):
+        numbers, sharing = zip(*alike, strict=True)
+        if (shown := sharing[0].map) is not None:
+            if isinstance(shown, Categories):
+                codes = [panel.map.codes[panel.mosaic.rows[panel.mosaic.rows >= 0]] for panel in sharing]
+                shown = replace(shown, codes=np.concatenate(codes))
+            draw_key(places[min(numbers[-1], (numbers[0] // n_columns + 1) * n_columns - 1)], shown)
 
 
-def _draw(axes: Axes, panel: Panel, bounds: Bounds, opacity: float, outlines: bool) -> None:
-    section = panel.mosaic.section
+def _trim_height(figure: PaperFigure) -> None:
+    """How much width the keys leave for the maps, and so how tall those are, is known only once they are laid out."""
+    engine = figure.get_layout_engine()
+    assert engine is not None
+    engine.execute(figure)
+    figure.set_figheight(min(figure.get_figheight(), figure.get_tightbbox().height + 3 * MM))
+
+
+def _draw(axes: Axes, panel: Panel, opacity: float, outlines: bool) -> None:
+    section, bounds = panel.mosaic.section, panel.bounds
     if image := section.image:
         corners = image.to_pixels(np.array([[x, y] for x in bounds[::2] for y in bounds[1::2]]))
         pixels, affine = image.crop(corners.min(axis=0), corners.max(axis=0))
@@ -72,10 +77,8 @@ def _draw(axes: Axes, panel: Panel, bounds: Bounds, opacity: float, outlines: bo
             axes.imshow(pixels, transform=_placed(axes, affine))
     if panel.map is not None and _is_picture(panel.mosaic, bounds):
         _draw_picture(axes, panel.mosaic, panel.map, opacity if image else 1, outlines)
-        draw_key(axes, panel.map, panel.mosaic.rows[panel.mosaic.rows >= 0])
     elif panel.map is not None:
         corners, rows = panel.mosaic.outlines()
-        listed = rows
         if len(rows) > _MOST_POLYGONS:
             near = _within(corners[:, 0], bounds, 3 * section.geometry.pitch)
             corners, rows = corners[near], rows[near]
@@ -91,7 +94,6 @@ def _draw(axes: Axes, panel: Panel, bounds: Bounds, opacity: float, outlines: bo
             axes.add_collection(polygons, autolim=False)
             if axes.images and opacity < 1:
                 axes.imshow(pixels, transform=_placed(axes, affine), alpha=1 - opacity, zorder=1.5)
-        draw_key(axes, panel.map, listed)
     left, top, right, bottom = bounds
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     axes.set_title(panel.title, loc="left")
@@ -138,34 +140,6 @@ def _borders(corners: np.ndarray, codes: np.ndarray, pitch: float) -> tuple[np.n
     border = counts[inverse.ravel()] == 1
     inward = corners.mean(axis=1)[tiles[border]] - edges[border].mean(axis=1)
     return edges[border] + 0.25 * inward[:, None], tiles[border]
-
-
-def draw_key(axes: Axes, shown: Map, rows: np.ndarray) -> None:
-    if isinstance(shown, Values):
-        figure = axes.get_figure()
-        assert figure is not None
-        bar = figure.colorbar(ScalarMappable(shown.norm, shown.cmap), cax=axes.inset_axes((1.03, 0.2, 0.035, 0.6)))
-        bar.set_ticks(list(shown.ticks()), labels=[f"{tick:,.6g}" for tick in shown.ticks()])
-        bar.minorticks_off()
-        bar.set_label(shown.unit, fontsize=FONT_SIZE - 1)
-        return
-    present = np.unique(shown.codes[rows]) if isinstance(shown, Categories) else np.arange(len(shown.genes))
-    entries = [(shown.names[code], shown.colours[code]) for code in present[present >= 0]]
-    legend = axes.legend(
-        [Patch(facecolor=colour) for _, colour in entries],
-        ["."] * len(entries),
-        loc="center left",
-        bbox_to_anchor=(1, 0.5),
-        ncols=max(1, -(-len(entries) // 15)),
-        handlelength=1,
-        handleheight=1,
-        handletextpad=0.5,
-        columnspacing=1,
-        borderaxespad=0.2,
-    )
-    # Set afterwards, because a legend drops labels that begin with an underscore.
-    for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
-        text.set_text(name)
 
 
 def _scale_bar(axes: Axes, width_um: float) -> None:

@@ -35,6 +35,7 @@ from .maps import (
     usage_map,
     value_map,
 )
+from .names import plain_name
 from .views import View
 
 
@@ -169,7 +170,7 @@ class Sources:
             return column_map(AnnData(obs=table.iloc[:, [place]].set_axis([view.column], axis=1)), view.column)
         values = table[:, [place]]
         values = np.ravel(values.toarray() if hasattr(values, "toarray") else values).astype(float)
-        return value_map(f"{view.table.removeprefix('X_')} {view.column}", values)
+        return value_map(f"{plain_name(view.table).removeprefix('X_')} {view.column}", values)
 
     def _genes(self, view: View) -> Steps[Map]:
         columns = self.genes.columns(view.genes)
@@ -264,6 +265,7 @@ def _on_shared_scales(views: Sequence[View], maps: list[Any]) -> list[Map | None
             if view.blend:
                 shown = replace(shown, tops=np.max([other.tops for other in alike], axis=0))
             else:
-                shown = replace(shown, limits=(0, max(other.limits[1] for other in alike)))
+                lows, highs = zip(*(other.limits for other in alike), strict=True)
+                shown = replace(shown, limits=(min(lows), max(highs)))
         scaled.append(shown)
     return scaled

@@ -8,13 +8,13 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QKeySequence, QShortcut
 from qtpy.QtWidgets import QColorDialog, QInputDialog
 
-from ..data import keys
-from ..data.clusters import label_columns
+from .. import pl
 from ..parameters.results import BRUSH
-from ..pl._tables import confusion
+from ..pl.names import plain_name
 from ..tl._compare import compare
 from ..workspace.annotating import Annotating
-from .controls import button, combo, control, folded, form, row, set_choices, text_label
+from ..workspace.marking import Marking
+from .controls import Fold, button, combo, control, form, hint, row, set_choices, text_label
 from .dialogs import ask_what_to_open
 from .dock import Dock
 from .domain_list import DomainList
@@ -22,6 +22,7 @@ from .plots import FigureWindow
 from .pointer_button import PointerButton
 
 _EFFECTS = [("Reassigns spots", "paint"), ("Pins them and reclusters", "pin"), ("Erases your marks", "erase")]
+_NEXT = "Double-click a domain to name it. To correct the map, choose a domain and use Brush or Lasso."
 
 
 class AnnotateDock(Dock[Annotating]):
@@ -32,9 +33,9 @@ class AnnotateDock(Dock[Annotating]):
         self.domains = DomainList()
         self.domains.renamed.connect(self._rename)
         self.domains.hidden_changed.connect(lambda hidden: self.part.edit(hidden=hidden))
-        self.merge = button("Merge", "Make the chosen domains one, under the first's name.", self._merge)
+        self.merge = button("Merge", "Make the domains that you Ctrl-click one, under the first's name.", self._merge)
         self.undo = button("Undo", "Take back the last edit (Ctrl+Z in this dock).", lambda: self.part.undo())
-        self.redo = button("Redo", "Make it again.", lambda: self.part.redo())
+        self.redo = button("Redo", "Make the edit that you took back again.", lambda: self.part.redo())
         for key, made in ((QKeySequence.StandardKey.Undo, self.undo), (QKeySequence.StandardKey.Redo, self.redo)):
             QShortcut(key, self, made.click, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
         tool = partial(PointerButton, self.workspace.pointer)
@@ -47,11 +48,13 @@ class AnnotateDock(Dock[Annotating]):
         self.radius = control(BRUSH)
         self.radius.changed.connect(lambda radius: setattr(self.workspace.pointer, "brush_radius", radius))
         self.other = combo("An annotation in the data, or one that you import.")
-        self.status = text_label()
+        self.status, self.markers, self.marks = text_label(), text_label(), hint()
+        self.domains.itemSelectionChanged.connect(self._name_markers)
         self.view.legend.hide()
         self.assemble(
-            text_label("Double-click a domain to name it.", faint=True),
+            self.status,
             self.domains,
+            self.markers,
             row(
                 button("Colour…", "Recolour the chosen domain.", self._recolour),
                 self.merge,
@@ -60,29 +63,37 @@ class AnnotateDock(Dock[Annotating]):
                 self.redo,
             ),
             form(row(self.brush, self.lasso, self.effect), self.radius),
-            self.status,
-            folded(
+            self.marks,
+            Fold(
                 "Other annotations",
+                "Compare the domains with labels from elsewhere, such as Loupe, or take those over.",
                 row(self.other, button("Import…", "Read a CSV of barcodes and labels, as Loupe writes.", self._import)),
                 row(
                     button("Compare", "How well the domains agree with it.", self._compare),
                     button("Use as domains", "Give each spot its label from it.", self._adopt),
                 ),
             ),
-            self.view,
             stretch=self.domains,
         )
 
     def refresh(self) -> None:
         part = self.part
         edits, domains = part.edits, part.domains
-        self.domains.show_domains(domains.names, domains.colours, edits.hidden)
+        self.domains.show_domains(part.listed, edits.hidden)
         self.undo.setEnabled(bool(part.done))
         self.redo.setEnabled(bool(part.undone))
-        set_choices(self.other, [(key, key) for key in label_columns(part.adata) if not key.startswith(keys.DOMAIN)])
+        set_choices(self.other, [(plain_name(key), key) for key in part.others] or [("None yet", None)])
         facts = [f"{edits.painted.notna().sum():,} spots reassigned, {edits.pinned.notna().sum():,} pinned."]
         facts += [f"Waiting for a cluster to match: {', '.join(domains.waiting)}."] * bool(domains.waiting)
-        self.status.setText(" ".join(facts) if domains.names else "Find clusters in the Clusters dock first.")
+        self.marks.setText(" ".join(facts))
+        self.status.setText(_NEXT if domains.names else "Find clusters in the Clusters dock first.")
+        self._name_markers()
+
+    def _name_markers(self) -> None:
+        """A domain is named for what it expresses, so that stands beside the list."""
+        chosen = self.domains.chosen if self.workspace.study else []
+        genes = self.workspace.part(Marking).best_genes(chosen[0], 5) if len(chosen) == 1 else []
+        self.markers.setText(f"Markers: {', '.join(genes)}" if genes else "")
 
     def _chosen(self, least: int = 1) -> list[str]:
         if len(chosen := self.domains.chosen) < least:
@@ -131,7 +142,8 @@ class AnnotateDock(Dock[Annotating]):
 
     def _compare(self) -> None:
         with self.workspace.reporting():
-            FigureWindow(self, self.workspace, "Agreement", confusion(compare(self.part.adata, self._other())))
+            table = compare(self.part.adata, self._other())
+            FigureWindow(self, self.workspace, "Agreement", lambda: pl.confusion(table))
 
     def _adopt(self) -> None:
         with self.workspace.reporting():

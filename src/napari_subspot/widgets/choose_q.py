@@ -1,13 +1,15 @@
 """The part of the Clusters dock that tries each q."""
 
 from collections.abc import Callable
+from functools import partial
 
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QWidget
 
-from ..pl._tables import draw_q_curve, q_curve
+from .. import pl
+from ..pl.sketches import draw_q_curve
 from ..workspace.choosing import Choosing
 from ..workspace.workspace import Workspace
-from .controls import button, row, text_label
+from .controls import button, hint, row, stack
 from .plots import FigureWindow, Plot
 
 
@@ -16,30 +18,23 @@ class ChooseQ(QWidget):
         super().__init__()
         self._workspace, self._set_q, self._drawn = workspace, set_q, None
         self.run = button("Try each q", "Cluster with each q and plot how well it fits.", self._start_or_stop)
-        self.scores = button("All scores", "BIC, AIC and stability too.", self._show_scores)
-        self.hint = text_label(
-            "Look for the elbow, where more clusters stop helping. Click a point to use its q.", faint=True
+        self.scores = button(
+            "All scores", "Open a figure of the fit, BIC, AIC and stability for each q.", self._show_scores
         )
-        self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
-        self._layout.addWidget(row(self.run, self.scores))
-        self._layout.addWidget(self.hint)
-        self.plot: Plot | None = None
+        self.plot = Plot(workspace, "each q", "Lower is a closer fit. Click a point to use its q.", (130, 130))
+        self.plot.clicked.connect(self._pick)
+        self.plot.hide()
+        stack(self, row(self.run, self.scores), self.plot, hint("Click the elbow, where more clusters stop helping."))
 
     def refresh(self) -> None:
         part = self._workspace.part(Choosing)
         table = part.table
         self.run.setText("Stop" if part.running else "Try each q")
         self.scores.setEnabled(table is not None)
-        if table is not None and self.plot is None:
-            self.plot = Plot(150)
-            self.plot.clicked.connect(self._pick)
-            self._layout.insertWidget(1, self.plot)
-        if self.plot is not None and table is not self._drawn:
+        if table is not self._drawn:
             self._drawn = table
             self.plot.setVisible(table is not None)
-            if table is not None:
-                self.plot.redraw(lambda axes: draw_q_curve(axes, table))
+            self.plot.redraw(None if table is None else partial(draw_q_curve, table=table))
 
     def _start_or_stop(self) -> None:
         part = self._workspace.part(Choosing)
@@ -51,4 +46,5 @@ class ChooseQ(QWidget):
             self._set_q(int(min(self._drawn.index, key=lambda q: abs(q - x))))
 
     def _show_scores(self) -> None:
-        FigureWindow(self, self._workspace, "Scores for each q", q_curve(self._drawn))
+        table = self._drawn
+        FigureWindow(self, self._workspace, "Scores for each q", lambda: pl.q_curve(table))

@@ -4,24 +4,37 @@ from typing import Any
 
 from .. import pl, tl
 from ..data import keys, records
-from ..data.embeddings import embeddings_of
 from ..parameters.clustering import CLUSTER_METHOD, PRECISION, START, Q
 from ..parameters.general import SEED
 from ..workspace.clustering import Clustering
 from ..workspace.columns import Columns
 from ..workspace.exporting import Exporting
 from .choose_q import ChooseQ
-from .controls import button, combo, control, folded, form, row, set_choices, set_quietly, text_label, value_of
+from .controls import (
+    Fold,
+    button,
+    combo,
+    control,
+    form,
+    hint,
+    more_settings,
+    row,
+    set_choices,
+    set_quietly,
+)
 from .dock import Dock
-from .launcher import Launcher
-from .model_controls import ModelSliders, ShowButtons, settled_text
+from .model_controls import FeaturesBox, ModelSliders, ShowButtons, settled_text
 from .plots import FigureWindow
 from .run_bar import RunBar
 
 _SHOW = [
     ("Clusters", "Each spot's tissue domain.", [keys.CLUSTER]),
     ("Weights", "Red spots fit their cluster badly, and count for less.", [keys.weight(keys.CLUSTER)]),
-    ("Confidence", "How often independent chains gave a spot its label.", [keys.confidence(keys.CLUSTER)]),
+    (
+        "Confidence",
+        "How often independent runs gave a spot the same label. Dark spots are uncertain.",
+        [keys.confidence(keys.CLUSTER)],
+    ),
     ("No map", "The image alone.", []),
 ]
 
@@ -35,31 +48,30 @@ class ClustersDock(Dock[Clustering]):
         self.section = combo("Which of the open sections to work on.", self.workspace.switch)
         self.join = button("Join", "Cluster all open sections together, side by side.", self.workspace.join_studies)
         self.shares = button("Shares", "Each section's share of each domain.", self._show_shares)
-        self.q = control(Q)
-        self._sliders = ModelSliders(self._request)
+        self.q = control(Q, self.request)
+        self._sliders = ModelSliders(self.request)
         self.delta, self.nu = self._sliders.delta, self._sliders.nu
-        self.features = combo("What the spots are compared by.", lambda key: self._request(use_rep=key))
-        self._more = [control(parameter) for parameter in (CLUSTER_METHOD, START, PRECISION, SEED)]
-        for widget in (self.q, *self._more):
-            widget.changed.connect(lambda _, widget=widget: self._request(**{widget.name: value_of(widget)}))
+        self.features = FeaturesBox(self.request)
+        self._more = [control(parameter, self.request) for parameter in (CLUSTER_METHOD, START, PRECISION, SEED)]
         self.run_bar = RunBar("Run", "Cluster with these settings, or stop.", self.start_or_stop, traced=True)
         self.show_buttons = ShowButtons(self.workspace.display, _SHOW)
-        self.column = combo("Show any column of the data.", lambda view: self.workspace.part(Columns).show(view))
+        self.column = combo(
+            "Colour the spots by anything else that the data holds, such as an annotation.",
+            lambda view: self.workspace.part(Columns).show(view),
+        )
         self.choose_q = ChooseQ(self.workspace, lambda q: setattr(self.q, "value", q))
         self.assemble(
             form(
                 ("Section", row(self.section, self.join, self.shares)),
                 self.q,
-                text_label(Q.help, faint=True),
+                hint(Q.help),
                 *self._sliders.rows,
             ),
             self.run_bar,
             self.show_buttons,
             self.column,
-            self.view,
-            folded("Choose q", self.choose_q),
-            folded("More settings", ("Features", self.features), *self._more),
-            Launcher(self.workspace.viewer),
+            Fold("Choose q", "Help with the number of clusters, if you do not know it.", self.choose_q),
+            more_settings(("Features", self.features), *self._more),
         )
 
     def load(self) -> None:
@@ -79,15 +91,10 @@ class ClustersDock(Dock[Clustering]):
         self.show_buttons.refresh()
         self.run_bar.trace.show_values(self.part.trace)
         self.choose_q.refresh()
-        set_choices(self.column, [("Show another column…", None), *self.workspace.part(Columns).choices()], None)
+        set_choices(self.column, [("Colour by something else…", None), *self.workspace.part(Columns).choices()], None)
         # Pinning may have raised it.
         set_quietly(self.q, self.part.options.q)
-        adata = self.part.adata
-        others = [(key, key) for key in embeddings_of(adata) if key != keys.REDUCED]
-        set_choices(self.features, [("Components of the counts", None), *others], self.part.options.use_rep)
-
-    def start(self) -> None:
-        self.part.request()
+        self.features.offer(self.part.adata, self.part.options.use_rep)
 
     def idle_text(self) -> str:
         record, options = self.part.record, self.part.options
@@ -98,12 +105,9 @@ class ClustersDock(Dock[Clustering]):
             return "Stale: an earlier step has changed. Press Run."
         if any(params[name] != getattr(options, name) for name in ("q", "delta", "nu", "method", "rng")):
             return f"Showing the last finished map: q = {params['q']}, δ = {params['delta']:g}, ν = {params['nu']:g}."
-        return settled_text(record)
+        return f"{settled_text(record)} Next, see what the domains express in Markers."
 
     def _show_shares(self) -> None:
         with self.workspace.reporting():
-            FigureWindow(self, self.workspace, "Shares", pl.shares(tl.shares(self.part.adata)))
-
-    def _request(self, **changes: Any) -> None:
-        if self.workspace.study is not None:
-            self.part.request(**changes)
+            table = tl.shares(self.part.adata)
+            FigureWindow(self, self.workspace, "Shares", lambda: pl.shares(table))

@@ -7,30 +7,46 @@ from typing import Any
 
 from magicgui.widgets import ComboBox, FloatSlider, FloatSpinBox, Slider, SpinBox
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
-from superqt import QCollapsible
+from qtpy.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFormLayout,
+    QGraphicsOpacityEffect,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 
 from ..parameters.kinds import Choice, Number
 
 _LARGEST_IN_QT = 2**31 - 1
 
-DOWN_STYLE = "QPushButton:checked { background: #0072B2; color: white; }"
+DOWN_COLOURS = "{ background: #0072B2; color: white; }"
+DOWN_STYLE = f"QPushButton:checked {DOWN_COLOURS}"
 
 
-def control(parameter: Number | Choice) -> Any:
-    """A slider where the parameter has a useful range, otherwise a box."""
-    shared: dict[str, Any] = {
-        "name": parameter.name,
-        "label": parameter.label,
-        "tooltip": tooltip(parameter.help),
-    }
+def control(parameter: Number | Choice, on_change: Callable[..., Any] | None = None) -> Any:
+    """A slider where the parameter has a useful range, otherwise a box. `on_change` gets the value by its name."""
+    options: dict[str, Any] = {"name": parameter.name, "label": parameter.label, "tooltip": tooltip(parameter.help)}
+    made: Any
     if isinstance(parameter, Choice):
-        return ComboBox(choices=parameter.options, **shared)
-    low, high = parameter.slider or (parameter.low, min(parameter.high, _LARGEST_IN_QT))
-    shared |= {"min": low, "max": high, "value": low if parameter.default is None else parameter.default}
-    if parameter.whole:
-        return (Slider if parameter.slider else SpinBox)(**shared)
-    return (FloatSlider if parameter.slider else FloatSpinBox)(step=0.1 if high > 1 else 0.05, **shared)
+        made = ComboBox(choices=parameter.options, **options)
+    else:
+        low, high = parameter.slider or (parameter.low, min(parameter.high, _LARGEST_IN_QT))
+        options |= {"min": low, "max": high, "value": low if parameter.default is None else parameter.default}
+        if parameter.whole:
+            made = (Slider if parameter.slider else SpinBox)(**options)
+        else:
+            made = (FloatSlider if parameter.slider else FloatSpinBox)(step=0.1 if high > 1 else 0.05, **options)
+        if not parameter.slider:
+            # Typing 500 must not pass through 5 and 50.
+            made.native.setKeyboardTracking(False)
+    if on_change is not None:
+        made.changed.connect(lambda _: on_change(**{parameter.name: value_of(made)}))
+    return made
 
 
 def value_of(widget: Any) -> Any:
@@ -51,14 +67,29 @@ def tooltip(text: str) -> str:
     return f"<p>{html.escape(text)}</p>"
 
 
-def text_label(text: str = "", *, faint: bool = False) -> QLabel:
+def text_label(text: str = "") -> QLabel:
     label = QLabel()
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setText(text)
     label.setWordWrap(True)
     label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-    if faint:
-        label.setStyleSheet("color: #8a919c; font-size: 11px;")
+    return label
+
+
+def hint(text: str = "") -> QLabel:
+    """Small print. It is the theme's own text made fainter, since no one grey reads well on both themes."""
+    label = text_label(text)
+    label.setStyleSheet("font-size: 11px;")
+    fading = QGraphicsOpacityEffect(label)
+    fading.setOpacity(0.75)
+    label.setGraphicsEffect(fading)
+    return label
+
+
+def warning() -> QLabel:
+    """It has a ground of its own, so it reads the same on both themes."""
+    label = text_label()
+    label.setStyleSheet("color: black; background: #F5C85A; padding: 4px; border-radius: 2px;")
     return label
 
 
@@ -117,6 +148,16 @@ def row(*widgets: Any) -> QWidget:
     return holder
 
 
+def stack(holder: QWidget, *widgets: QWidget, spacing: int = 4) -> QVBoxLayout:
+    """Fill `holder` from top to bottom."""
+    layout = QVBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return layout
+
+
 def form(*rows: Any) -> QWidget:
     """Each row is a control with its own label, a (label, widget) pair, or a widget that spans."""
     holder = QWidget()
@@ -129,17 +170,28 @@ def form(*rows: Any) -> QWidget:
             layout.addRow(entry)
         else:
             label, widget = entry if isinstance(entry, tuple) else (entry.label, entry)
-            layout.addRow(label, getattr(widget, "native", widget))
+            field, name = getattr(widget, "native", widget), QLabel(label)
+            name.setToolTip(next(filter(None, (part.toolTip() for part in (field, *field.findChildren(QWidget)))), ""))
+            layout.addRow(name, field)
     return holder
 
 
-def folded(title: str, *rows: Any) -> QCollapsible:
-    """For what most users never need."""
-    fold = QCollapsible(title)
-    fold.setDuration(0)
-    fold.addWidget(form(*rows))
-    for holder in (fold, fold.content()):
-        if (layout := holder.layout()) is not None:
-            layout.setContentsMargins(0, 0, 0, 0)
-    fold.collapse(animate=False)
-    return fold
+class Fold(QWidget):
+    """For what most users never need. Its arrow is text, and so follows the theme."""
+
+    def __init__(self, title: str, help: str, *rows: Any) -> None:
+        super().__init__()
+        self._title, self._content = title, form(*rows)
+        self.button = button(title, help, self._follow)
+        self.button.setCheckable(True)
+        self.button.setStyleSheet("QPushButton { text-align: left; background: transparent; padding: 2px 0; }")
+        stack(self, self.button, self._content)
+        self._follow()
+
+    def _follow(self) -> None:
+        self.button.setText(f"{'▾' if self.button.isChecked() else '▸'} {self._title}")
+        self._content.setVisible(self.button.isChecked())
+
+
+def more_settings(*rows: Any) -> Fold:
+    return Fold("More settings", "Settings whose defaults suit most sections.", *rows)

@@ -33,6 +33,13 @@ def ask_where_to_save(parent: QWidget, name: str, kinds: Mapping[str, str]) -> P
     return path
 
 
-def ask_what_to_open(parent: QWidget, title: str, filters: str) -> Path | None:
-    typed, _ = QFileDialog.getOpenFileName(parent, title, get_open_history()[0], f"{filters};;All files (*)")
+def ask_for_folder(parent: QWidget, title: str) -> Path | None:
+    typed = QFileDialog.getExistingDirectory(parent, title, get_open_history()[0])
+    return Path(typed) if typed else None
+
+
+def ask_what_to_open(parent: QWidget, title: str, filters: str, folder: Path | None = None) -> Path | None:
+    typed, _ = QFileDialog.getOpenFileName(
+        parent, title, str(folder or get_open_history()[0]), f"{filters};;All files (*)"
+    )
     return Path(typed) if typed else None

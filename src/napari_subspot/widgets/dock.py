@@ -4,22 +4,19 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtGui import QHideEvent, QShowEvent
-from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QWidget
 
 from ..workspace.part import Part
 from ..workspace.workspace import Workspace
-from .controls import text_label
+from .controls import stack
+from .launcher import Launcher
 from .pointer_button import PointerButton
 from .pump import Pump
 from .run_bar import RunBar
 from .view_panel import ViewPanel
+from .welcome import Welcome
 
 Feature = TypeVar("Feature", bound=Part)
-
-_NOTHING_OPEN = (
-    "Drop a Space Ranger folder or an .h5ad file on the window, "
-    "or choose File > Open Sample > Simulated Visium section (Subspot)."
-)
 
 
 class Dock(QScrollArea, Generic[Feature]):
@@ -33,7 +30,8 @@ class Dock(QScrollArea, Generic[Feature]):
         self.workspace = Workspace.of(napari_viewer)
         Pump.attach(self.workspace)
         self.view = ViewPanel(self.workspace)
-        self._empty = text_label(_NOTHING_OPEN)
+        self.launcher = Launcher(self.workspace.viewer, self)
+        self.welcome = Welcome(self.workspace)
         self._body = QWidget()
         self._following = False
         self._frame: QDockWidget | None = None
@@ -53,30 +51,32 @@ class Dock(QScrollArea, Generic[Feature]):
 
     def start(self) -> None:
         """The run bar's button was clicked while nothing ran."""
+        self.request()
 
     def idle_text(self) -> str:
         """For the run bar while nothing runs: the result, or what to do next."""
         return ""
 
     def assemble(self, *widgets: QWidget, stretch: QWidget | None = None) -> None:
-        body = QVBoxLayout(self._body)
-        body.setContentsMargins(0, 0, 0, 0)
-        body.setSpacing(6)
-        for widget in widgets:
-            body.addWidget(widget, stretch=int(widget is stretch))
-        if stretch is None:
-            body.addStretch()
+        """`stretch` takes the spare height. Every dock has the launcher at its head and the legend at its foot."""
+        body = stack(self._body, *widgets, spacing=5)
+        if stretch is not None:
+            body.setStretchFactor(stretch, 1)
+        body.addStretch()
+        body.addWidget(self.view)
         content = QWidget()
-        layout = QVBoxLayout(content)
-        layout.setContentsMargins(6, 6, 6, 2)
-        layout.addWidget(self._empty, alignment=Qt.AlignmentFlag.AlignTop)
-        layout.addWidget(self._body)
+        stack(content, self.launcher, self.welcome, self._body, spacing=10).setContentsMargins(6, 2, 6, 0)
         self.setWidget(content)
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setMinimumWidth(330)
+        self.setMinimumWidth(340)
         self._follow(True)
+
+    def request(self, **changes: Any) -> None:
+        """Run with these settings changed. A control can still be set after its section has closed."""
+        if self.workspace.study is not None:
+            self.part.request(**changes)  # type: ignore[attr-defined]
 
     def start_or_stop(self) -> None:
         if self.part.running:
@@ -138,9 +138,9 @@ class Dock(QScrollArea, Generic[Feature]):
 
     def _on_study(self) -> None:
         is_open = self.workspace.study is not None
-        self._empty.setVisible(not is_open)
+        self.welcome.setVisible(not is_open)
         self._body.setVisible(is_open)
-        self.view.hover.clear()
+        self.view.describe("")
         if is_open:
             self.load()
             self.part.resume()

@@ -1,6 +1,6 @@
 """The list of domains: a tick to show, a swatch, and a name that can be typed over."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from matplotlib.colors import to_hex
 from qtpy.QtCore import QItemSelectionModel, Qt, QTimer, Signal
@@ -20,7 +20,7 @@ class DomainList(QListWidget):
         super().__init__()
         self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.setToolTip(tooltip("Double-click to rename. Untick to hide. Ctrl-click to choose several."))
-        self.setMinimumHeight(130)
+        self.setMinimumHeight(110)
         self._shown: tuple = ()
         self.itemChanged.connect(self._edited)
 
@@ -28,7 +28,9 @@ class DomainList(QListWidget):
     def chosen(self) -> list[str]:
         return [item.data(_NAME) for item in self.selectedItems()]
 
-    def show_domains(self, names: list[str], colours: list[str], hidden: Collection[str]) -> None:
+    def show_domains(self, domains: Mapping[str, str], hidden: Collection[str]) -> None:
+        """`domains` has each one's colour."""
+        names, colours = list(domains), list(domains.values())
         if (names, colours, hidden) == self._shown:
             return
         self._shown, chosen = (names, colours, hidden), self.chosen

@@ -8,7 +8,7 @@ from ..workspace.clustering import Clustering
 from ..workspace.columns import Columns
 from ..workspace.enhancing import Enhancing
 from ..workspace.fits import SUBSPOT_LAYERS
-from .controls import combo, control, folded, form, set_choices, set_quietly, text_label, value_of
+from .controls import combo, control, form, hint, more_settings, set_choices, set_quietly
 from .dock import Dock
 from .model_controls import ModelSliders, ShowButtons, settled_text
 from .run_bar import RunBar
@@ -21,7 +21,7 @@ _LEVELS = [
 ]
 _DIAGNOSTICS = [
     ("Subspot weights", "Red subspots fit their cluster badly, and count for less.", [_WEIGHTS]),
-    ("Subspot confidence", "How often the chain gave a subspot its label.", [_CONFIDENCE]),
+    ("Subspot confidence", "How often a subspot was given its label. Dark ones are uncertain.", [_CONFIDENCE]),
 ]
 
 
@@ -31,27 +31,24 @@ class EnhanceDock(Dock[Enhancing]):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self._sliders = ModelSliders(self._request)
+        self._sliders = ModelSliders(self.request)
         self.delta, self.nu = self._sliders.delta, self._sliders.nu
-        self._more = {parameter: control(parameter) for parameter in (SUBSPOTS_PER_SIDE, TETHER)}
-        for widget in self._more.values():
-            widget.changed.connect(lambda _, widget=widget: self._request(**{widget.name: value_of(widget)}))
+        self._more = {parameter: control(parameter, self.request) for parameter in (SUBSPOTS_PER_SIDE, TETHER)}
         self.run_bar = RunBar("Enhance", "Split the spots into subspots, or stop.", self.start_or_stop, traced=True)
         self.levels = ShowButtons(self.workspace.display, _LEVELS)
         self.diagnostics = ShowButtons(self.workspace.display, _DIAGNOSTICS)
         self.table = combo(
-            "Cell-type proportions, or any other table in obsm, predicted for the subspots.",
+            "Cell-type proportions, or any other table of numbers in the data, predicted for the subspots.",
             lambda view: self.workspace.part(Columns).show(view, subspots=True),
         )
         self.assemble(
-            text_label("Splits every spot into subspots and clusters those, which sharpens the borders.", faint=True),
+            hint("Splits every spot into subspots and clusters those, which sharpens the borders."),
             self.run_bar,
             form(*self._sliders.rows),
             self.levels,
             self.diagnostics,
             self.table,
-            self.view,
-            folded("More settings", *self._more.values()),
+            more_settings(*self._more.values()),
         )
 
     def refresh(self) -> None:
@@ -66,18 +63,11 @@ class EnhanceDock(Dock[Enhancing]):
         self.diagnostics.refresh()
         self.run_bar.trace.show_values(self.part.trace)
 
-    def start(self) -> None:
-        self.part.request()
-
     def idle_text(self) -> str:
         study, record = self.part.study, self.part.record
         if record is None or study.subspots is None:
             ready = records.get(study.adata, keys.CLUSTER)
-            return "Press Enhance." if ready else "Find clusters in the Clusters dock first."
+            return "Press Enhance to split the spots." if ready else "Find clusters in the Clusters dock first."
         if study.subspots_are_stale:
             return "Stale: the clusters have changed since. Press Enhance."
-        return f"{study.subspots.n_obs:,} subspots. {settled_text(record)}"
-
-    def _request(self, **changes: Any) -> None:
-        if self.workspace.study is not None:
-            self.part.request(**changes)
+        return f"{study.subspots.n_obs:,} subspots. {settled_text(record)} Predict genes for them in Genes."

@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
 from ..parameters.results import DPI, WIDTH
 from ..workspace.exporting import Exporting
-from .controls import button, combo, control, form, row, set_choices, set_quietly, text_label
+from .controls import button, combo, control, form, hint, row, set_choices, set_quietly, text_label, tooltip
 from .dialogs import ANALYSIS_FILES, CSV_FILES, FIGURE_FILES, ask_where_to_save
 from .dock import Dock
 from .run_bar import RunBar
@@ -24,7 +24,7 @@ class ExportDock(Dock[Exporting]):
         super().__init__(napari_viewer)
         self.panels = QListWidget()
         self.panels.setFixedHeight(96)
-        self.panels.setToolTip("Double-click a panel to change its title.")
+        self.panels.setToolTip(tooltip("The figure's panels, in order. Double-click one to change its title."))
         self.panels.itemChanged.connect(lambda item: self.part.retitle(self.panels.row(item), item.text()))
         self.add = button("Add what is shown", "Make the view on screen a panel of the figure.", self._add)
         self.remove = button("Remove", "Take out the chosen panel, or else the last.", self._remove)
@@ -33,34 +33,37 @@ class ExportDock(Dock[Exporting]):
         for widget in (self.width_mm, self.dpi):
             widget.changed.connect(self._settings_changed)
         self.run_bar = RunBar("Save figure…", "As PNG, or as PDF or SVG with editable text.", self.start_or_stop)
-        self.copy = button("Copy figure", "Put it on the clipboard.", lambda: self.part.draw("png", self._to_clipboard))
+        self.copy = button(
+            "Copy figure",
+            "Put the figure on the clipboard, to paste into a slide.",
+            lambda: self.part.draw("png", self._to_clipboard),
+        )
         self.save = button(
             "Save analysis…",
             "Results, edits, colours and settings, as .h5ad that scanpy reads too.",
             lambda: self._ask("", ANALYSIS_FILES, self.part.save),
         )
         self.labels = button(
-            "Labels…", "As CSV, which Loupe imports.", lambda: self._ask("labels", CSV_FILES, self.part.save_labels)
+            "Save labels…",
+            "Save each spot's domain as a CSV table, which Loupe imports.",
+            lambda: self._ask("labels", CSV_FILES, self.part.save_labels),
         )
         self.script = button(
-            "Script…",
+            "Save script…",
             "Python that gives the same labels and figure.",
             lambda: self._ask("script", {".py": "Python script"}, self.part.save_script),
         )
         self.methods = button("Copy methods", "A paragraph with the settings and citations.", self._copy_methods)
         self.saved = text_label()
         self.assemble(
-            text_label(
-                "The figure is what is on screen. For several panels, show each in turn and add it.", faint=True
-            ),
-            row(self.add, self.remove),
+            self.run_bar,
+            row(self.add, self.remove, self.copy),
             self.panels,
             form(("Area", self.area), self.width_mm, self.dpi),
-            self.run_bar,
-            row(self.copy, self.methods),
-            row(self.save, self.labels, self.script),
+            hint("Keep your work, and say how it was done."),
+            row(self.save, self.labels),
+            row(self.script, self.methods),
             self.saved,
-            self.view,
         )
 
     def load(self) -> None:
@@ -82,6 +85,11 @@ class ExportDock(Dock[Exporting]):
 
     def start(self) -> None:
         self._ask("figure", FIGURE_FILES, self.part.save_figure)
+
+    def idle_text(self) -> str:
+        if count := len(self.part.figure.panels):
+            return f"Panels in the figure: {count}. Show and add another, or press Save figure."
+        return "Press Save figure for the map on screen. For several panels, show each in turn and add it."
 
     def _ask(self, what: str, kinds: Mapping[str, str], save: Callable[[Path], None]) -> None:
         if path := ask_where_to_save(self, f"{self.part.study.name}_{what or 'analysis'}", kinds):

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..parameters.clustering import GENE_MODEL
 from ..workspace.genes import VERSIONS, Genes, role_of
-from .controls import check_box, control, folded, row, set_quietly, text_label, toggle
+from .controls import check_box, control, hint, more_settings, row, set_quietly, toggle
 from .dock import Dock
 from .gene_box import GeneBox
 from .run_bar import RunBar
@@ -36,12 +36,11 @@ class GenesDock(Dock[Genes]):
         self._shown_names: list[str] = []
         self.assemble(
             self.search,
-            row(*self.versions.values()),
-            text_label("Press several to compare them side by side.", faint=True),
-            self.blend,
             self.run_bar,
-            self.view,
-            folded("More settings", self.model),
+            row(*self.versions.values()),
+            hint("Press several to compare them side by side."),
+            self.blend,
+            more_settings(self.model),
         )
 
     def load(self) -> None:
@@ -64,9 +63,10 @@ class GenesDock(Dock[Genes]):
 
     def idle_text(self) -> str:
         if not self.part.names:
-            return "Type a gene's name and press Enter."
-        enhanced = self.part.study.pictures.get(role_of("Enhanced"))
-        return enhanced.map.note if enhanced and "Enhanced" in self.part.versions else ""
+            return "Type a gene's name and press Enter, or click one in Markers."
+        if "Enhanced" in self.part.versions and (enhanced := self.part.study.pictures.get(role_of("Enhanced"))):
+            return enhanced.map.note
+        return "Type another gene, or press Enhanced to see this one in subspots."
 
     def _changed(self) -> None:
         part = self.part

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtWidgets import QFileDialog
-
 from ..data import keys
 from ..data.image_files import ENDINGS
 from ..parameters.inputs import SCALE, SHIFT_X, SHIFT_Y, TURN
 from ..workspace.aligning import TISSUE, Aligning
-from .controls import button, combo, control, form, row, set_choices, set_quietly, text_label
+from .controls import button, combo, control, form, hint, row, set_choices, set_quietly, warning
+from .dialogs import ask_what_to_open
 from .dock import Dock
 from .model_controls import ShowButtons
 from .run_bar import RunBar
@@ -33,16 +32,13 @@ class ImageDock(Dock[Aligning]):
             "Attach…", "Choose the microscope's image. It stays on disk, and is read as you zoom.", self.start_or_stop
         )
         self.detach = button("Detach", "Go back to the image that came with the section.", lambda: self.part.detach())
-        self.misfit = text_label()
-        self.misfit.setStyleSheet("color: #E69F00;")
+        self.misfit = warning()
         self.turn, self.scale, self.shift_x, self.shift_y = self._boxes = [
             control(parameter) for parameter in (TURN, SCALE, SHIFT_X, SHIFT_Y)
         ]
         for box, decimals, suffix in zip(self._boxes, (2, 4, 1, 1), ("°", " ×", "", ""), strict=True):
             box.native.setDecimals(decimals)
             box.native.setSuffix(suffix)
-            # Typing 0.5 must not pass through a scale of 0.
-            box.native.setKeyboardTracking(False)
             box.changed.connect(lambda value, name=box.name: self.part.align(**{name: value}))
         self.scale.min = SCALE.low
         self.buttons = {
@@ -57,13 +53,13 @@ class ImageDock(Dock[Aligning]):
         }
         buttons = list(self.buttons.values())
         self._moves = form(
-            text_label("If the spots miss the tissue, move the image. Saved files and figures follow.", faint=True),
+            hint("If the spots miss the tissue, move the image. Saved files and figures follow."),
             row(*buttons[:3]),
             *self._boxes,
             row(*buttons[3:], self.detach),
         )
         self.show_buttons = ShowButtons(self.workspace.display, _SHOW)
-        self.assemble(self._section_row, self.run_bar, self.misfit, self._moves, self.show_buttons, self.view)
+        self.assemble(self._section_row, self.run_bar, self.misfit, self._moves, self.show_buttons)
 
     def load(self) -> None:
         set_choices(self.section, [(name, name) for name in self.part.sections], self.part.library)
@@ -83,11 +79,10 @@ class ImageDock(Dock[Aligning]):
 
     def start(self) -> None:
         source = self.part.study.path
-        folder = source.parent if isinstance(source, Path) else Path.home()
         patterns = " ".join(f"*{ending} *{ending.upper()}" for ending in ENDINGS)
-        path, _ = QFileDialog.getOpenFileName(self, "Attach an image", str(folder), f"Images ({patterns})")
-        if path:
-            self.part.attach(Path(path))
+        folder = source.parent if isinstance(source, Path) else None
+        if path := ask_what_to_open(self, "Attach an image", f"Images ({patterns})", folder):
+            self.part.attach(path)
 
     def idle_text(self) -> str:
         return self.part.describe()

@@ -1,27 +1,34 @@
-"""Buttons that open the other docks."""
+"""The buttons at the head of every dock, which lead to the others."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import npe2
-from qtpy.QtWidgets import QGridLayout, QWidget
+from qtpy.QtWidgets import QWidget
 
-from .controls import button, text_label
+from .controls import DOWN_COLOURS, button, row, stack
 from .docking import PLUGIN, open_dock
 
-_PER_ROW = 4
+_IN_FIRST_ROW = 6
 
 
 class Launcher(QWidget):
-    def __init__(self, viewer: Any) -> None:
+    def __init__(self, viewer: Any, dock: QWidget) -> None:
         super().__init__()
-        layout = QGridLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        layout.addWidget(text_label("Next steps", faint=True), 0, 0, 1, _PER_ROW)
-        offered = npe2.PluginManifest.from_distribution(PLUGIN).contributions
-        titles = {command.id: command.title for command in offered.commands or ()}
-        others = [widget for widget in offered.widgets or () if widget.display_name != "Clusters"]
-        for place, widget in enumerate(others, _PER_ROW):
-            opener = partial(open_dock, viewer, widget.display_name)
-            layout.addWidget(button(widget.display_name, titles[widget.command], opener), *divmod(place, _PER_ROW))
+        self.setStyleSheet("QPushButton { font-size: 11px; padding: 3px 1px; }")
+        self.buttons = {}
+        for name, purpose, python_name in _docks():
+            made = self.buttons[name] = button(name, purpose, partial(open_dock, viewer, name))
+            if python_name.endswith(f":{type(dock).__name__}"):
+                made.setStyleSheet(f"QPushButton {DOWN_COLOURS}")
+        buttons = list(self.buttons.values())
+        stack(self, row(*buttons[:_IN_FIRST_ROW]), row(*buttons[_IN_FIRST_ROW:]))
+
+
+@cache
+def _docks() -> list[tuple[str, str, str]]:
+    """Each one's name, purpose and class, in the order of a study."""
+    offered = npe2.PluginManifest.from_distribution(PLUGIN).contributions
+    commands = {command.id: command for command in offered.commands or ()}
+    pairs = ((widget.display_name, commands[widget.command]) for widget in offered.widgets or ())
+    return [(name, command.title, str(command.python_name)) for name, command in pairs]

@@ -8,24 +8,21 @@ from qtpy.QtCore import QRect, QRectF, Qt
 from qtpy.QtGui import QColor, QPainter, QPaintEvent
 from qtpy.QtWidgets import QWidget
 
-from ..pl.maps import Blend, Categories, Map, Values
+from ..pl.maps import Blend, Categories, Map, Values, key_of
+from .controls import tooltip
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.maps: list[Map] = []
+        self.setToolTip(tooltip("The colours of the map on screen. Beside each group is its number of spots."))
 
     def show_maps(self, maps: Sequence[Map]) -> None:
         """Maps that share a key get it once."""
-        by_key: dict[object, Map] = {}
-        for shown in maps:
-            key = (shown.limits, shown.unit) if isinstance(shown, Values) else (*shown.names, *shown.colours)
-            by_key.setdefault(key, shown)
-        self.maps = list(map(_without_empties, by_key.values()))
+        self.maps = list({key_of(shown): _without_empties(shown) for shown in reversed(maps)}.values())[::-1]
         self.setFixedHeight(sum(map(self._height_of, self.maps)))
         self.update()
 
@@ -48,24 +45,26 @@ class Legend(QWidget):
     @staticmethod
     def _columns(shown: Categories | Blend) -> int:
         longest = max(map(len, shown.names), default=0)
-        return 3 if longest <= 2 else 2 if longest <= 12 else 1
+        return 3 if longest <= 4 else 2 if longest <= 14 else 1
 
     def _swatches(self, painter: QPainter, shown: Categories | Blend) -> None:
         n_columns, line, metrics = self._columns(shown), self._line, self.fontMetrics()
         width, n_rows = self.width() // n_columns, -(-len(shown.names) // n_columns)
-        sizes = [f"{size:,}" for size in shown.sizes()] if isinstance(shown, Categories) else [""] * len(shown.names)
+        sizes = [f" ({size:,})" for size in shown.sizes()] if isinstance(shown, Categories) else [""] * len(shown.names)
         for place, (name, colour, size) in enumerate(zip(shown.names, shown.colours, sizes, strict=True)):
             column, row = divmod(place, n_rows)
             painter.fillRect(column * width, row * line + 3, line - 6, line - 6, QColor(to_hex(colour)))
-            text = QRect(column * width + line, row * line, width - line - 14, line)
-            room = text.width() - metrics.horizontalAdvance(f" {size}")
-            painter.drawText(text, _LEFT, metrics.elidedText(name, Qt.TextElideMode.ElideRight, room))
-            painter.setOpacity(0.6)
-            painter.drawText(text, _RIGHT, size)
+            text = QRect(column * width + line - 2, row * line, width - line, line)
+            label = metrics.elidedText(
+                name, Qt.TextElideMode.ElideRight, text.width() - metrics.horizontalAdvance(size)
+            )
+            painter.drawText(text, _LEFT, label)
+            painter.setOpacity(0.7)
+            painter.drawText(text.adjusted(metrics.horizontalAdvance(label), 0, 0, 0), _LEFT, size)
             painter.setOpacity(1)
 
     def _colour_bar(self, painter: QPainter, shown: Values) -> None:
-        line, left, width = self._line, 16, self.width() - 32
+        line, left, width = self._line, 22, self.width() - 44
         painter.drawText(QRect(0, 0, self.width(), line), Qt.AlignmentFlag.AlignCenter, shown.unit or shown.title)
         colours = shown.colours_at(shown.norm.inverse(np.linspace(0, 1, 64)))
         for step, colour in enumerate(colours):

@@ -1,15 +1,30 @@
-"""Controls that the Clusters and Enhance docks share."""
+"""Controls that several docks share."""
 
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QWidget
+from anndata import AnnData
+from qtpy.QtWidgets import QWidget
 
+from ..data import keys
+from ..data.embeddings import embeddings_of
 from ..parameters.clustering import DELTA, NU
+from ..pl.names import plain_name
 from ..workspace.display import Display
-from .controls import control, row, set_quietly, text_label, toggle, tooltip, value_of
+from .controls import (
+    check_box,
+    combo,
+    control,
+    hint,
+    row,
+    set_choices,
+    set_quietly,
+    stack,
+    toggle,
+    value_of,
+)
 
 
 class ModelSliders:
@@ -17,8 +32,7 @@ class ModelSliders:
 
     def __init__(self, on_change: Callable[..., None]) -> None:
         self.delta, self.nu = control(DELTA), control(NU)
-        self.normal = QCheckBox("∞")
-        self.normal.setToolTip(tooltip("ν = ∞: the normal model, in which no spot is an outlier."))
+        self.normal = check_box("∞", "ν = ∞: the normal model, in which no spot is an outlier.")
         self._on_change = on_change
         self.delta.changed.connect(self._changed)
         self.nu.changed.connect(self._changed)
@@ -28,9 +42,9 @@ class ModelSliders:
     def rows(self) -> list[Any]:
         return [
             self.delta,
-            text_label("Higher gives larger, smoother domains.", faint=True),
+            hint("Higher gives larger, smoother domains."),
             (NU.label, row(self.nu, self.normal)),
-            text_label("Lower gives unusual spots less say.", faint=True),
+            hint("Lower gives unusual spots less say."),
         ]
 
     def load(self, delta: float, nu: float) -> None:
@@ -54,9 +68,7 @@ class ShowButtons(QWidget):
         self._display = display
         self._roles = [list(roles) for *_, roles in choices]
         self.buttons = {text: toggle(text, help, partial(self._show, roles)) for text, help, roles in choices}
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(row(*self.buttons.values()))
+        stack(self, row(*self.buttons.values()))
 
     def refresh(self) -> None:
         pictures, shown = self._display.study.pictures if self._display.study else {}, self._display.shown
@@ -67,6 +79,19 @@ class ShowButtons(QWidget):
     def _show(self, roles: Sequence[str]) -> None:
         self._display.show(*roles)
         self.refresh()
+
+
+class FeaturesBox(QWidget):
+    """Chooses what spots are compared by: the components of their counts, or any embedding."""
+
+    def __init__(self, request: Callable[..., None]) -> None:
+        super().__init__()
+        self.box = combo("What the spots are compared by.", lambda key: request(use_rep=key))
+        stack(self, self.box)
+
+    def offer(self, adata: AnnData, current: str | None, *, without: str | None = None) -> None:
+        others = [(plain_name(key), key) for key in embeddings_of(adata) if key not in (keys.REDUCED, without)]
+        set_choices(self.box, [("Components of the counts", None), *others], current)
 
 
 def settled_text(record: Any) -> str:

@@ -1,25 +1,43 @@
 """The Programs dock."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from qtpy.QtWidgets import QCheckBox, QSpinBox
+from qtpy.QtWidgets import QSpinBox, QWidget
 
-from ..data import keys, records
-from ..data.programs import NMF, PROGRAMS, first_genes, score_table, top_genes
+from ..data import records
+from ..data.programs import NMF, PROGRAMS, first_genes
 from ..parameters.general import SEED
-from ..parameters.programs import MAX_K, N_REPLICATES, N_TOP, RECIPE, K
+from ..parameters.programs import MAX_K, N_REPLICATES, K
+from ..pl.names import plain_name
 from ..workspace.programs import MOST_PAINTED, PAINTED, Programs
-from .controls import button, combo, control, folded, form, row, set_choices, set_quietly, toggle, tooltip
+from .controls import (
+    button,
+    check_box,
+    combo,
+    control,
+    form,
+    more_settings,
+    row,
+    set_choices,
+    set_quietly,
+    stack,
+    toggle,
+    tooltip,
+)
 from .dock import Dock
 from .plots import FigureWindow
 from .pointer_button import PointerButton
 from .run_bar import RunBar
-from .table import Table
+from .table import Column, Table
 
 _METHODS = [("Consensus (Kotliar)", "kotliar"), ("Consensus (Couturier)", "couturier"), ("One fit, with labels", NMF)]
+_COLUMNS = {
+    "program": Column("Program", "The program's number."),
+    "gene": Column("Gene", "The gene's name."),
+    "score": Column("Score", "How closely it follows the program, in standard deviations of all genes.", "{:.1f}"),
+}
 _FIRST_K = 7
 
 
@@ -29,14 +47,18 @@ class ProgramsDock(Dock[Programs]):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self.method = combo(f"{RECIPE.help} One fit is quick, and can follow labels.", self._on_method)
+        self.method = combo(
+            "A consensus pools many fits: Kotliar's finds rare programs, and Couturier's broad ones. "
+            "One fit is quick, and can follow labels.",
+            self._on_method,
+        )
         set_choices(self.method, _METHODS)
         self.k = control(K)
-        self.choose_k = QCheckBox("Auto")
-        self.choose_k.setToolTip(
-            tooltip("Try each k and take the largest that is reproducible. This takes far longer.")
+        self.choose_k = check_box(
+            "Auto",
+            "Try each k and take the largest that is reproducible. This takes far longer.",
+            lambda _: self._follow_method(),
         )
-        self.choose_k.clicked.connect(self._follow_method)
         self.layer = combo("The counts that programs are found in.")
         self.labels = combo(
             "Spots that share a label get the same usages. Spots without one are free.", self._on_labels
@@ -57,14 +79,14 @@ class ProgramsDock(Dock[Programs]):
             "Each spot's most used program, or the usage of one.", lambda program: self.part.show(program)
         )
         self.subspots = toggle("Subspots", "Predict usages for subspots. Enhances first, if need be.", self._on_level)
-        self.genes = Table()
-        self.genes.setToolTip(tooltip("The genes that most follow the program. Click one to see it beside the map."))
-        self.genes.chosen.connect(lambda gene: self.part.show_gene(gene["Gene"]))
+        self.genes = Table(_COLUMNS, "The genes that most follow the program. Click one to see it beside the map.")
+        self.genes.chosen.connect(lambda gene: self.part.show_gene(gene["gene"]))
         self.cluster = button(
             "Cluster on usages", "Find tissue domains from these programs.", lambda: self.part.cluster()
         )
         self.figures = combo("Open a figure in its own window.", self._open_figure)
-        self._results = form(row(self.shown, self.subspots), self.genes, row(self.cluster, self.figures))
+        self._results = QWidget()
+        stack(self._results, row(self.shown, self.subspots), self.genes, row(self.cluster, self.figures))
         self._listed: tuple | None = None
 
         self.n_replicates, self.max_k, self.seed = control(N_REPLICATES), control(MAX_K), control(SEED)
@@ -76,8 +98,8 @@ class ProgramsDock(Dock[Programs]):
             self._labelling,
             self.run_bar,
             self._results,
-            self.view,
-            folded("More settings", self.n_replicates, self.max_k, self.seed),
+            more_settings(self.n_replicates, self.max_k, self.seed),
+            stretch=self._results,
         )
 
     def load(self) -> None:
@@ -102,14 +124,7 @@ class ProgramsDock(Dock[Programs]):
                 (f"{place + 1}: {genes}", place) for place, genes in enumerate(first_genes(part.adata, part.key, 3))
             ]
             set_choices(self.shown, [("Dominant program", None), *names], part.program)
-            scores = score_table(part.adata, part.key)
-            best = (
-                top_genes(scores, 3)
-                if part.program is None
-                else top_genes(scores.iloc[:, [part.program]], N_TOP.default)
-            )
-            best["score"] /= best["program"].map(scores.std())
-            self.genes.show_frame(best.rename(columns=str.title))
+            self.genes.show_frame(part.best_genes())
 
     def start(self) -> None:
         self.brush.release()
@@ -138,9 +153,11 @@ class ProgramsDock(Dock[Programs]):
 
     def _list_inputs(self, layer: Any = ..., labels_key: Any = ...) -> None:
         adata = self.part.adata
-        set_choices(self.layer, [("As measured", None), *((name, name) for name in adata.layers if name)], layer)
+        set_choices(
+            self.layer, [("As measured", None), *((plain_name(name), name) for name in adata.layers if name)], layer
+        )
         columns = [name for name, kind in adata.obs.dtypes.items() if isinstance(kind, pd.CategoricalDtype)]
-        named = [("Clusters" if name == keys.CLUSTER else name, name) for name in columns if name != PAINTED]
+        named = [(plain_name(name), name) for name in columns if name != PAINTED]
         set_choices(self.labels, [("None", None), ("Painted spots", PAINTED), *named], labels_key)
 
     def _follow_method(self) -> None:
@@ -176,4 +193,4 @@ class ProgramsDock(Dock[Programs]):
     def _open_figure(self, title: str | None) -> None:
         self.figures.setCurrentIndex(0)
         if title is not None:
-            self.part.draw_figure(title, partial(FigureWindow, self, self.workspace, title))  # type: ignore[arg-type]
+            self.part.draw_figure(title, lambda figure: FigureWindow(self, self.workspace, title, lambda: figure))

@@ -8,9 +8,9 @@ import numpy as np
 from ..data import annotation, keys
 from ..data.annotation import Clusters
 from ..parameters.results import MAX_MITO, MIN_DEPTH, MIN_GENES
-from ..pl._tables import draw_histogram
+from ..pl.sketches import Histogram
 from ..workspace.quality import Quality
-from .controls import button, combo, control, form, row, set_choices, set_quietly, text_label, toggle, value_of
+from .controls import button, combo, control, form, row, set_choices, set_quietly, text_label, toggle
 from .dock import Dock
 from .plots import Plot
 from .pointer_button import PointerButton
@@ -31,13 +31,12 @@ class QualityDock(Dock[Quality]):
             key: toggle(text, help, partial(self._show, key))
             for key, (text, help) in zip(keys.QUALITY_COLUMNS, _MEASURES, strict=True)
         }
-        self.histogram = Plot(120)
-        self.histogram.setToolTip("Click to put the threshold there.")
+        self.histogram = Plot(self.workspace, "quality", "Click to put the threshold there.", (120, 190))
         self.histogram.clicked.connect(self._threshold_at)
-        self.thresholds = {parameter: control(parameter) for parameter in (MIN_DEPTH, MIN_GENES, MAX_MITO)}
-        for widget in self.thresholds.values():
-            widget.native.setKeyboardTracking(False)
-            widget.changed.connect(lambda _, widget=widget: self.part.set_thresholds(**{widget.name: value_of(widget)}))
+        self.thresholds = {
+            parameter: control(parameter, lambda **changes: self.part.set_thresholds(**changes))
+            for parameter in (MIN_DEPTH, MIN_GENES, MAX_MITO)
+        }
         lasso = partial(PointerButton, self.workspace.pointer, mode="lasso")
         self.lassos = [
             lasso(
@@ -47,7 +46,7 @@ class QualityDock(Dock[Quality]):
             ),
             lasso(
                 "Bring back",
-                help="Draw around spots to undo that.",
+                help="Draw around excluded spots to analyse them again.",
                 on_rows=lambda rows: self.part.mark(rows, left_out=False),
             ),
             lasso(
@@ -56,15 +55,19 @@ class QualityDock(Dock[Quality]):
         ]
         self.domain = combo("Analyse one domain on its own, to find the parts within it.", self._keep_domain)
         self.reset = button("Bring all spots back", "Undo every threshold and lasso.", lambda: self.part.reset())
+        self.status = text_label(
+            "Click the histogram to set a threshold, or press Exclude and draw around a fold or a tear."
+        )
         self.summary = text_label()
         self._drawn: tuple | None = None
         self.assemble(
+            self.status,
             row(*self.measures.values()),
             self.histogram,
-            form(*self.thresholds.values(), ("Lasso", row(*self.lassos)), ("Keep only", self.domain)),
+            form(*self.thresholds.values(), ("Draw to", row(*self.lassos)), ("Keep only", self.domain)),
             self.summary,
             self.reset,
-            self.view,
+            stretch=self.histogram,
         )
 
     def refresh(self) -> None:
@@ -78,9 +81,10 @@ class QualityDock(Dock[Quality]):
         names = Clusters.of(part.adata, annotation.labels_key(part.adata)).names
         set_choices(self.domain, [("Choose a domain…", None), *((name, name) for name in names)], None)
         self.summary.setText(part.summary)
-        if part.measured and self._drawn != (state := (part, part.measure, part.thresholds)):
+        self.reset.setEnabled(bool(part.thresholds))
+        if self._drawn != (state := (part, part.measured, part.measure, part.thresholds)):
             self._drawn = state
-            self.histogram.redraw(lambda axes: draw_histogram(axes, part.adata, part.measure))
+            self.histogram.redraw(Histogram.of(part.adata, part.measure).draw if part.measured else None)
 
     def _show(self, key: str) -> None:
         self.part.show(key)

@@ -5,15 +5,16 @@ from functools import partial
 from pathlib import Path
 
 from anndata import AnnData
-from qtpy.QtWidgets import QCheckBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QWidget
 
 from .. import pl
 from ..data import keys, records
 from ..data.embeddings import JOINT, MOST_SETS, TRANSFERRED
 from ..data.sections import library_column
+from ..pl.names import plain_name
 from ..workspace.references import References, label_columns
 from ..workspace.workspace import Workspace
-from .controls import button, combo, form, row, set_choices, toggle, tooltip
+from .controls import button, check_box, combo, form, row, set_choices, stack, toggle
 from .dialogs import ask_what_to_open
 from .plots import FigureWindow
 
@@ -37,20 +38,21 @@ class ReferencePanel(QWidget):
             lambda: self._part.embed(self.batch.currentData(), on_embedded),
         )
         self.spectrum = button("Spectrum", "See how strong the shared components are, against noise.", self._spectrum)
-        self.force = QCheckBox("Force, even if the data sets never meet")
-        self.force.setToolTip(tooltip("Go on when the screening finds no overlap. The result may mean nothing."))
-        self.force.clicked.connect(lambda checked: setattr(self._part, "force", checked))
+        self.force = check_box(
+            "Force, even if the data sets never meet",
+            "Go on when the screening finds no overlap. The result may mean nothing.",
+            lambda checked: setattr(self._part, "force", checked),
+        )
         browse = button("File…", "Read an annotated section or single cells from an .h5ad file.", self._browse)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 4, 0, 0)
-        layout.addWidget(
+        stack(
+            self,
             form(
                 ("Reference", row(self.reference, browse)),
                 ("Column", self.labels),
                 ("Map", row(*self.shows.values())),
                 ("Joint by", row(self.batch, self.embed, self.spectrum)),
                 self.force,
-            )
+            ),
         )
 
     @property
@@ -67,14 +69,14 @@ class ReferencePanel(QWidget):
         offered = [(name, str(id(reference))) for name, reference in self._part.choices]
         set_choices(self.reference, offered or [("Open another section, or a file", None)])
         columns = [] if self._chosen is None else label_columns(self._chosen)
-        set_choices(self.labels, [(name, name) for name in columns] or [("No labels", None)])
+        set_choices(self.labels, [(plain_name(name), name) for name in columns] or [("No labels", None)])
         for key, made in self.shows.items():
             made.setEnabled(key in adata.obs)
             made.setChecked(self._workspace.display.shown == [key])
         # Clusters are what the data sets should share, not what tells them apart.
         batches = [name for name in label_columns(adata, MOST_SETS) if not records.get(adata, name)]
         current = self.batch.currentData() if self.batch.currentData() in batches else library_column(adata)
-        set_choices(self.batch, [("Column…", None), *((name, name) for name in batches)], current)
+        set_choices(self.batch, [("Column…", None), *((plain_name(name), name) for name in batches)], current)
         self.embed.setEnabled(self.batch.currentData() is not None)
         self.spectrum.setEnabled(records.get(adata, JOINT) is not None)
         self.force.setChecked(self._part.force)
@@ -100,5 +102,6 @@ class ReferencePanel(QWidget):
         self._part.show(column)
 
     def _spectrum(self) -> None:
-        with self._workspace.reporting():
-            FigureWindow(self, self._workspace, "Joint spectrum", pl.joint_spectrum(self._part.adata))
+        adata = self._part.adata
+        alone = AnnData(obs=adata.obs[[]], obsm={JOINT: adata.obsm[JOINT]}, uns={JOINT: adata.uns[JOINT]})
+        FigureWindow(self, self._workspace, "Joint spectrum", lambda: pl.joint_spectrum(alone))

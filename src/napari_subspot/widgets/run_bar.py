@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from qtpy.QtCore import QPointF
 from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
-from qtpy.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QSizePolicy, QWidget
 
 from ..core.steps import Progress
-from .controls import button, row, text_label, tooltip
+from .controls import button, row, stack, text_label, tooltip
 
-_BLUE = QColor("#3c9bd6")
+_BLUE = QColor("#2A88C4")
 
 
 class Trace(QWidget):
@@ -52,9 +52,10 @@ class Meter(QWidget):
             self.update()
 
     def paintEvent(self, _: QPaintEvent | None) -> None:
-        painter = QPainter(self)
-        painter.fillRect(self.rect(), QColor(128, 128, 128, 70))
-        painter.fillRect(0, 0, round(self.width() * self.fraction), self.height(), _BLUE)
+        if self.fraction:
+            painter = QPainter(self)
+            painter.fillRect(self.rect(), QColor(128, 128, 128, 70))
+            painter.fillRect(0, 0, round(self.width() * self.fraction), self.height(), _BLUE)
 
 
 class RunBar(QWidget):
@@ -62,15 +63,12 @@ class RunBar(QWidget):
         super().__init__()
         self._verb = verb
         self.button = button(verb, help, on_click)
-        self.button.setMinimumWidth(76)
+        self.button.setMinimumWidth(96)
+        self.button.setStyleSheet("QPushButton { font-weight: bold; }")
         self.bar = Meter()
         self.trace = Trace()
         self.status = text_label()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(2)
-        layout.addWidget(row(self.button, self.bar, *[self.trace] * traced))
-        layout.addWidget(self.status)
+        stack(self, row(self.button, self.bar, *[self.trace] * traced), self.status, spacing=2)
 
     def show_state(self, progress: Progress | None, idle_text: str) -> None:
         self.button.setText("Stop" if progress else self._verb)

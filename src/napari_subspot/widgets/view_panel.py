@@ -3,11 +3,11 @@
 from typing import Any
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QCheckBox, QLabel, QSlider, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QSlider, QWidget
 
 from ..parameters.general import OPACITY
 from ..workspace.workspace import Workspace
-from .controls import row, text_label, tooltip
+from .controls import check_box, form, hint, row, stack, tooltip
 from .legend import Legend
 
 
@@ -19,18 +19,14 @@ class ViewPanel(QWidget):
         self.opacity = QSlider(Qt.Orientation.Horizontal)
         self.opacity.setRange(0, 100)
         self.opacity.setToolTip(tooltip(OPACITY.help))
-        self.outlines = QCheckBox("Outlines")
-        self.outlines.setToolTip(tooltip("Draw only the borders of clusters, so that the tissue shows."))
-        self.hover = text_label()
-        self.hover.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.hover.setFixedHeight(3 * self.fontMetrics().height() + 4)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.legend, row(QLabel(OPACITY.label), self.opacity, self.outlines), self.hover):
-            layout.addWidget(widget)
-
         self.opacity.valueChanged.connect(self._set_opacity)
-        self.outlines.clicked.connect(workspace.display.set_outlines)
+        self.outlines = check_box(
+            "Outlines", "Draw only the borders of clusters, so that the tissue shows.", workspace.display.set_outlines
+        )
+        self.hover = hint()
+        self.hover.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.hover.setFixedHeight(44)
+        stack(self, self.legend, form((OPACITY.label, row(self.opacity, self.outlines))), self.hover)
 
     def refresh(self) -> None:
         display = self._workspace.display
@@ -40,7 +36,10 @@ class ViewPanel(QWidget):
 
     def follow_cursor(self, _: Any = None) -> None:
         if not self.visibleRegion().isEmpty():
-            self.hover.setText(self._workspace.describe(self._workspace.viewer.cursor.position))
+            self.describe(self._workspace.describe(self._workspace.viewer.cursor.position))
+
+    def describe(self, spot: str) -> None:
+        self.hover.setText(spot or "Point at a spot to read its values here.")
 
     def _set_opacity(self, percent: int) -> None:
         if percent != round(100 * self._workspace.display.opacity):

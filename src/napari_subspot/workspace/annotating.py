@@ -8,6 +8,7 @@ import numpy as np
 from ..core.labels import overlap
 from ..data import annotation, keys
 from ..data.annotation import Clusters, Domains, Edits
+from ..data.clusters import label_columns
 from ..io.labels import read_labels
 from ..tl._annotate import annotate
 from .clustering import Clustering
@@ -34,6 +35,19 @@ class Annotating(Part):
     @property
     def domains(self) -> Domains:
         return self.edits.domains(Clusters.of(self.adata))
+
+    @property
+    def listed(self) -> dict[str, str]:
+        """Each domain's colour, in the order of the model's clusters, so that a new name does not move it."""
+        domains = self.domains
+        return {domains.names[k]: domains.colours[k] for k in (*domains.of_cluster, *range(len(domains.names)))}
+
+    @property
+    def others(self) -> list[str]:
+        """The columns that the domains can be compared with or taken from."""
+        own = (keys.DOMAIN, keys.EXCLUDED, keys.LIBRARY, keys.IN_TISSUE)
+        model = [] if annotation.is_annotated(self.adata) else [keys.CLUSTER]
+        return [key for key in label_columns(self.adata) if not key.startswith(own) and key not in model]
 
     def edit(self, **changes: Any) -> None:
         """One step of undo. The arguments are those of `ss.tl.annotate`."""

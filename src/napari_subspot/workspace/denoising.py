@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..data import keys, records
-from ..pl.maps import ambient_map
+from ..data.sections import in_tissue
+from ..pl.maps import ambient_map, column_map
 from ..pl.views import View
 from ..pp import _denoise
 from ..pp._bleed import Early
@@ -15,8 +16,6 @@ from .study import Picture, Study
 
 if TYPE_CHECKING:
     from .workspace import Workspace
-
-_LAYER = "Contamination"
 
 
 class Denoising(Part):
@@ -50,7 +49,8 @@ class Denoising(Part):
 
     def _early(self, early: Early) -> None:
         self.study.sources.early = early
-        self.workspace.display.publish(keys.AMBIENT, Picture(_LAYER, self.study.board, ambient_map(early.fraction)))
+        shown = ambient_map(early.fraction, in_tissue(self.adata))
+        self.workspace.display.publish(keys.AMBIENT, Picture(shown.title, self.study.board, shown))
         self.workspace.display.show(keys.AMBIENT)
 
     def _done(self, _: None) -> None:
@@ -60,15 +60,14 @@ class Denoising(Part):
             self.workspace.display.show(keys.AMBIENT)
         self.workspace.results_changed.emit()
         self.workspace.part(Genes).renew()
-        if (
-            clustering := self.workspace.part(Clustering)
-        ).counts_layer == keys.DENOISED and not clustering.has_features:
+        clustering = self.workspace.part(Clustering)
+        if clustering.counts_layer == keys.DENOISED and not clustering.has_features:
             clustering.restart(quietly=True)
 
     def _show_stored(self) -> None:
         self.study.sources.early = None
         if self.record:
-            shown = ambient_map(self.adata.obs[keys.AMBIENT].to_numpy(float))
-            self.workspace.display.publish(keys.AMBIENT, self.study.picture(_LAYER, shown, View(keys.AMBIENT)))
+            shown = column_map(self.adata, keys.AMBIENT)
+            self.workspace.display.publish(keys.AMBIENT, self.study.picture(shown.title, shown, View(keys.AMBIENT)))
         else:
             self.workspace.display.withdraw(keys.AMBIENT)

@@ -1,13 +1,14 @@
 """What the scatter shows: an embedding or a gene along pseudotime, in the colours of the tissue's map."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..data import keys, records
 from ..data.embeddings import DIFFUSION, axis_name, embeddings_of, plane_of
 from ..pl.maps import Map, Values
+from ..pl.names import plain_name
 from ..pl.views import View
 from ..runs import Run
 from .clustering import Clustering
@@ -48,7 +49,9 @@ class Embedding(Part):
 
     @property
     def choices(self) -> list[tuple[str, str]]:
-        stored = [(key + " (stale)" * records.is_stale(self.adata, key), key) for key in embeddings_of(self.adata)]
+        stored = [
+            (plain_name(key) + " (stale)" * records.is_stale(self.adata, key), key) for key in embeddings_of(self.adata)
+        ]
         if self.gene and self.gradients.has_pseudotime:
             stored.append((f"{self.gene.title} along pseudotime", TREND))
         return stored
@@ -71,19 +74,22 @@ class Embedding(Part):
         if key == TREND and self.gene:
             column = self.gradients.column
             xy = np.c_[self.adata.obs[column].to_numpy(float), self.gene.values]
-            return Plane(xy, (column.replace("_", " "), self.gene.title), is_trend=True)
+            return Plane(xy, (plain_name(column), self.gene.title), is_trend=True)
         x, y = (min(number, self.adata.obsm[key].shape[1]) for number in self.components)
         return Plane(plane_of(self.adata, key, (x, y)), (axis_name(key, x), axis_name(key, y)))
 
     def resume(self) -> None:
         self.gradients.resume()
 
+    def request(self, **changes: Any) -> None:
+        self.gradients.request(**changes)
+
     def show_trend(self, genes: list[str]) -> None:
         """Of one gene, or of the mean of several."""
 
         def prepare() -> Run[list]:
             if not self.gradients.has_pseudotime:
-                raise ValueError("There is no pseudotime to draw a gene along. Choose a root first.")
+                raise ValueError("There is no pseudotime to draw a gene along. Choose where it starts first.")
             return Run("Gene", self.study.sources.maps([View(genes=genes)]), lambda maps: maps)
 
         def done(maps: list) -> None:

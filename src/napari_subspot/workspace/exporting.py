@@ -15,9 +15,7 @@ from ..io.labels import write_labels
 from ..io.saved import write_analysis
 from ..io.writing import write_bytes
 from ..parameters.results import DPI, WIDTH
-from ..pl._spatial import panels_of
-from ..pl.panels import Bounds, draw_panels
-from ..pl.paper import figure_bytes
+from ..pl.layout import Bounds, panels_of
 from ..pl.views import View
 from ..runs import Run
 from .enhancing import Enhancing
@@ -80,9 +78,12 @@ class Exporting(Part):
             arrange = panels_of(sources, views, bounds)
 
             def steps() -> Steps[bytes]:
+                from ..pl.panels import draw_panels
+                from ..pl.paper import figure_bytes
+
                 maps = yield from mapping
                 yield Progress("Drawing", 0.5)
-                return figure_bytes(draw_panels(arrange(maps), n_columns=None, **options), kind, dpi)
+                return figure_bytes(draw_panels(arrange(maps), **options), kind, dpi)
 
             return Run("Figure", steps(), deliver)
 

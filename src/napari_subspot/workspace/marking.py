@@ -1,17 +1,19 @@
 """Marker genes of the domains or of two selections, and figures of them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from ..core.steps import Steps, converted
+from .. import pl
+from ..core.steps import Steps, at_once, converted
 from ..data import annotation, keys, records
-from ..parameters.results import TOP_GENES
-from ..pl import _markers as marker_figures
-from ..pl._tables import borders
+from ..data.annotation import Clusters
+from ..io.writing import write_csv
+from ..pl.marker_values import MarkerValues, marker_values
 from ..runs import Run
 from ..tl import _borders, _markers
 from .clustering import Clustering
@@ -19,7 +21,40 @@ from .part import Part
 from .study import Study
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from .workspace import Workspace
+
+Side = str | np.ndarray | None
+"""Of a comparison: a domain's name, rows that were drawn around, or the rest."""
+
+
+@dataclass
+class _Tests:
+    """A table, with what it was made from."""
+
+    table: pd.DataFrame
+    domains: Clusters
+    inputs: dict[str, str]
+    sides: list[Side] = field(default_factory=list)
+    is_stale: bool = False
+
+    def follow(self, domains: Clusters, inputs: dict[str, str]) -> None:
+        """Domains that hold the same spots under other names have the same markers."""
+        before = self.domains
+        # The first entry ties "no label" to itself.
+        same_spots = np.array_equal(*(pd.factorize(np.append(-1, labels.codes))[0] for labels in (before, domains)))
+        self.is_stale = inputs != self.inputs or not same_spots
+        if self.is_stale:
+            return
+        codes, first_rows = np.unique(before.codes, return_index=True)
+        pairs = zip(codes, domains.codes[first_rows], strict=True)
+        names = {before.names[old]: domains.names[new] for old, new in pairs if old >= 0}
+        self.domains = domains
+        if any(old != new for old, new in names.items()):
+            self.sides = [names.get(side, side) if isinstance(side, str) else side for side in self.sides]
+            groups = [_title(self.sides)] if self.sides else names
+            self.table = self.table.assign(group=self.table["group"].cat.rename_categories(groups))
 
 
 class Marking(Part):
@@ -27,82 +62,111 @@ class Marking(Part):
 
     def __init__(self, workspace: "Workspace", study: Study) -> None:
         super().__init__(workspace, study)
-        self.table: pd.DataFrame | None = None
-        """Of all domains."""
-        self.comparison: pd.DataFrame | None = None
-        self.sides: list[str | np.ndarray | None] = [None, None]
-        """Of a comparison: a domain's name, or rows that were drawn around."""
-        self._inputs: dict[str, str] = {}
-        self._comparison_inputs: dict[str, str] = {}
+        self.sides: list[Side] = [None, None]
+        self._of_domains: _Tests | None = None
+        self._latest: _Tests | None = None
+
+    @property
+    def table(self) -> pd.DataFrame | None:
+        """The markers of the domains as they are now, if those have been found."""
+        tests = self._followed(self._of_domains)
+        return tests.table if tests and not tests.is_stale else None
+
+    @property
+    def listed(self) -> pd.DataFrame | None:
+        """The latest tests, of the domains or of two groups, even if they are stale."""
+        tests = self._followed(self._latest)
+        return tests.table if tests else None
 
     @property
     def is_stale(self) -> bool:
-        return self.table is not None and self._inputs != self._present_inputs()
+        """Of what is listed."""
+        tests = self._followed(self._latest)
+        return bool(tests and tests.is_stale)
+
+    @property
+    def domains(self) -> Clusters:
+        return Clusters.of(self.adata, annotation.labels_key(self.adata))
+
+    def best_genes(self, domain: str, count: int) -> list[str]:
+        if (table := self.table) is None:
+            return []
+        return list(table["names"].iloc[np.flatnonzero(table["group"] == domain)[:count]])
 
     def request(self) -> None:
-        inputs = self._present_inputs()
-
-        def done(table: pd.DataFrame) -> None:
-            self.table, self._inputs, self.comparison = table, inputs, None
-            self.workspace.results_changed.emit()
-
-        self._start("markers", lambda: _markers.prepare(self.adata, layer=self._layer), done)
+        self._test(lambda: _markers.prepare(self.adata, layer=self._layer), [])
 
     def compare(self) -> None:
-        inputs = self._present_inputs()
-        title = " vs ".join(
-            side if isinstance(side, str) else "the rest" if side is None else "drawn spots" for side in self.sides
-        )
-
         def prepare() -> Run[pd.DataFrame]:
-            first, second = (None if side is None else self.mask_of(side) for side in self.sides)
+            first, second = (None if side is None else self._mask_of(side) for side in self.sides)
             if first is None:
                 raise ValueError("Choose the first group of spots.")
             return _markers.prepare(self.adata, spots=first, versus=second, layer=self._layer)
 
+        self._test(prepare, list(self.sides))
+
+    def draw(self, show: Callable[["Figure"], Any], *, dots: bool = False, predicted: bool = False) -> None:
+        """A heat map of the domains' markers, or their dot plot."""
+
+        def figure_of(found: MarkerValues) -> "Figure":
+            from ..pl._markers import draw_dot_plot, draw_heatmap
+
+            return draw_dot_plot(found) if dots else draw_heatmap(found)
+
+        def steps() -> Steps["Figure"]:
+            if (table := self.table) is None:
+                raise ValueError("Find the markers of the present domains first.")
+            values = marker_values(self.study.sources, table, predicted=predicted, layer=self._layer)
+            return converted(values, figure_of)
+
+        self._figure(steps, show)
+
+    def draw_borders(self, show: Callable[["Figure"], Any]) -> None:
+        # Naming `pl.borders` imports matplotlib, which is left to the worker.
+        self._figure(lambda: converted(_borders.prepare(self.adata).steps, lambda table: pl.borders(table)), show)
+
+    def save(self, table: pd.DataFrame, path: Path) -> None:
+        run = Run("Markers", at_once(lambda: write_csv(table, path), "Saving"), lambda _: None)
+        # Not among `jobs`, so that closing the dock does not cancel it.
+        self._start("marker table", lambda: run, lambda _: self.workspace.told.emit(f"Saved {path.name}."))
+
+    def _test(self, prepare: Callable[[], Run[pd.DataFrame]], sides: list[Side]) -> None:
+        domains, inputs = self.domains, self._inputs
+
         def done(table: pd.DataFrame) -> None:
-            self.comparison, self._comparison_inputs = (
-                table.assign(group=table["group"].cat.rename_categories([title])),
-                inputs,
-            )
+            self._latest = _Tests(table, domains, inputs, sides)
+            if sides:
+                table["group"] = table["group"].cat.rename_categories([_title(sides)])
+            else:
+                self._of_domains = self._latest
             self.workspace.results_changed.emit()
 
         self._start("markers", prepare, done)
 
-    def mask_of(self, side: str | np.ndarray) -> np.ndarray:
+    def _followed(self, tests: _Tests | None) -> _Tests | None:
+        if tests:
+            tests.follow(self.domains, self._inputs)
+        return tests
+
+    def _mask_of(self, side: str | np.ndarray) -> np.ndarray:
         if isinstance(side, str):
             return (self.adata.obs[annotation.labels_key(self.adata)] == side).to_numpy()
         return np.isin(np.arange(self.adata.n_obs), side)
-
-    @property
-    def comparison_is_stale(self) -> bool:
-        return self.comparison is not None and self._comparison_inputs != self._present_inputs()
-
-    def heatmap(self, show: Callable[[Figure], Any], *, enhanced: bool) -> None:
-        sources, n_genes = self.study.sources, TOP_GENES.default
-        self._figure(
-            lambda: marker_figures.heatmap_steps(sources, self._fresh(), None, n_genes, enhanced, self._layer), show
-        )
-
-    def dots(self, show: Callable[[Figure], Any]) -> None:
-        sources, n_genes = self.study.sources, TOP_GENES.default
-        self._figure(lambda: marker_figures.dots_steps(sources, self._fresh(), None, n_genes, self._layer), show)
-
-    def borders(self, show: Callable[[Figure], Any]) -> None:
-        self._figure(lambda: converted(_borders.prepare(self.adata).steps, borders), show)
 
     @property
     def _layer(self) -> str | None:
         """The counts that the clusters came from."""
         return self.workspace.part(Clustering).counts_layer
 
-    def _present_inputs(self) -> dict[str, str]:
-        return records.runs_of(self.adata, [annotation.labels_key(self.adata), keys.EXCLUDED, self._layer])
+    @property
+    def _inputs(self) -> dict[str, str]:
+        return records.runs_of(self.adata, [keys.EXCLUDED, self._layer])
 
-    def _fresh(self) -> pd.DataFrame:
-        if self.table is None or self.is_stale:
-            raise ValueError("Find the markers of the present domains first.")
-        return self.table
-
-    def _figure(self, steps: Callable[[], Steps[Figure]], show: Callable[[Figure], Any]) -> None:
+    def _figure(self, steps: Callable[[], Steps["Figure"]], show: Callable[["Figure"], Any]) -> None:
         self._start("marker figure", lambda: Run("Figure", steps(), lambda figure: figure), show)
+
+
+def _title(sides: list[Side]) -> str:
+    return " vs ".join(
+        side if isinstance(side, str) else "the rest" if side is None else "drawn spots" for side in sides
+    )

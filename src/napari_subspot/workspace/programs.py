@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from .. import pl, tl
 from ..core.steps import at_once
 from ..data import keys, records
 from ..data.clusters import numbered_names
-from ..data.programs import NMF, PROGRAMS, Slots, programs_alone
+from ..data.programs import NMF, PROGRAMS, Slots, programs_alone, score_table, top_genes
+from ..io.names import distinct
+from ..parameters.programs import N_TOP
 from ..pl.maps import column_map
 from ..pl.views import View
 from ..runs import Run
@@ -23,21 +24,17 @@ from .part import Part
 from .study import Study
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from .workspace import Workspace
 
 PAINTED = "program_labels"
 MOST_PAINTED = 20
 
 _USAGE, _DOMINANT, _GENE = "program usage", "dominant program", "program gene"
-_FIGURES: dict[str, Callable[..., Figure]] = {
-    "Choice of k": pl.program_curves,
-    "Replicates": pl.program_replicates,
-    "Top genes": pl.program_genes,
-}
-_GROUP_FIGURES: dict[str, Callable[..., Figure]] = {
-    "Correlation across sections": pl.program_correlation,
-    "Genes across sections": pl.program_genes,
-}
+# By their names in `pl`, which are looked up on the worker because that imports matplotlib.
+_FIGURES = {"Choice of k": "program_curves", "Replicates": "program_replicates", "Top genes": "program_genes"}
+_GROUP_FIGURES = {"Correlation across sections": "program_correlation", "Genes across sections": "program_genes"}
 
 
 class Programs(Part):
@@ -67,6 +64,15 @@ class Programs(Part):
         trials = len(self.record.get("trials", ()))
         own = [title for title, possible in zip(_FIGURES, (trials > 1, trials > 0, True), strict=True) if possible]
         return own + list(_GROUP_FIGURES) * (len(self._studies_with_programs()) > 1)
+
+    def best_genes(self) -> pd.DataFrame:
+        """Many of the program on screen, or a few of each. Scores are in standard deviations."""
+        scores = score_table(self.adata, self.key)
+        if self.program is None:
+            best = top_genes(scores, 3)
+        else:
+            best = top_genes(scores.iloc[:, [self.program]], N_TOP.default)
+        return best.assign(score=best["score"] / best["program"].map(scores.std()))
 
     def resume(self) -> None:
         if self.record and not {_USAGE, _DOMINANT} & set(self.study.pictures):
@@ -129,18 +135,18 @@ class Programs(Part):
             self.workspace.display.publish(PAINTED, picture)
             self.workspace.display.show(PAINTED)
 
-    def draw_figure(self, title: str, on_done: Callable[[Figure], None]) -> None:
-        def prepare() -> Run[Figure]:
+    def draw_figure(self, title: str, on_done: Callable[["Figure"], Any]) -> None:
+        def prepare() -> Run["Figure"]:
             key = self.key
             studies = [self.study] if title in _FIGURES else self._studies_with_programs()
             samples = [programs_alone(study.adata, key) for study in studies]
-            names = [study.name for study in studies]
-            names = names if len(set(names)) == len(names) else [f"{name} ({i})" for i, name in enumerate(names, 1)]
+            names = distinct(study.name for study in studies)
 
-            def draw() -> Figure:
+            def draw() -> "Figure":
                 if title in _FIGURES:
-                    return _FIGURES[title](samples[0], key=key)
-                return _GROUP_FIGURES[title](tl.group_programs(dict(zip(names, samples, strict=True)), key=key))
+                    return getattr(pl, _FIGURES[title])(samples[0], key=key)
+                groups = tl.group_programs(dict(zip(names, samples, strict=True)), key=key)
+                return getattr(pl, _GROUP_FIGURES[title])(groups)
 
             return Run(title, at_once(draw, "Drawing"), lambda figure: figure)
 

@@ -72,12 +72,10 @@ class Quality(Part):
         if (excluded(self.adata) != before).any():
             if watching := "quality" in self.workspace.display.shown:
                 self.show(self.measure)
-            denoising = self.workspace.part(Denoising)
-            if self.workspace.part(Clustering).counts_layer == keys.DENOISED and records.is_stale(
-                self.adata, keys.DENOISED
-            ):
+            clustering = self.workspace.part(Clustering)
+            if clustering.counts_layer == keys.DENOISED and records.is_stale(self.adata, keys.DENOISED):
                 # The clusters follow once the counts are made again.
-                denoising.request()
+                self.workspace.part(Denoising).request()
             else:
-                self.workspace.part(Clustering).restart(quietly=watching)
+                clustering.restart(quietly=watching)
         self.workspace.results_changed.emit()
