@@ -30,7 +30,7 @@ DOWN_STYLE = f"QPushButton:checked {DOWN_COLOURS}"
 
 def control(parameter: Number | Choice, on_change: Callable[..., Any] | None = None) -> Any:
     """A slider where the parameter has a useful range, otherwise a box. `on_change` gets the value by its name."""
-    options: dict[str, Any] = {"name": parameter.name, "label": parameter.label, "tooltip": tooltip(parameter.help)}
+    options: dict[str, Any] = {"name": parameter.name, "label": parameter.label}
     made: Any
     if isinstance(parameter, Choice):
         made = ComboBox(choices=parameter.options, **options)
@@ -44,6 +44,8 @@ def control(parameter: Number | Choice, on_change: Callable[..., Any] | None = N
         if not parameter.slider:
             # Typing 500 must not pass through 5 and 50.
             made.native.setKeyboardTracking(False)
+    # magicgui's own tooltip would leave out the number beside a slider.
+    made.native.setToolTip(tooltip(parameter.help))
     if on_change is not None:
         made.changed.connect(lambda _: on_change(**{parameter.name: value_of(made)}))
     return made

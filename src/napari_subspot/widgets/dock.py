@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Generic, TypeVar
 
-from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtGui import QHideEvent, QShowEvent
 from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QWidget
 
@@ -35,6 +35,9 @@ class Dock(QScrollArea, Generic[Feature]):
         self._body = QWidget()
         self._following = False
         self._frame: QDockWidget | None = None
+        self._later = QTimer(self)
+        self._later.setSingleShot(True)
+        self._later.timeout.connect(self._refresh_all)
 
     @property
     def part(self) -> Feature:
@@ -127,6 +130,7 @@ class Dock(QScrollArea, Generic[Feature]):
         if following:
             self._on_study()
             return
+        self._later.stop()
         self._release_mouse()
         if workspace.study is not None:
             self.part.stop()
@@ -145,9 +149,17 @@ class Dock(QScrollArea, Generic[Feature]):
             self.load()
             self.part.resume()
             self.resumed()
-            self._on_results()
+            self._refresh_all()
 
     def _on_results(self) -> None:
+        """One edit brings several signals. Docks behind other tabs answer them once, and afterwards."""
+        if self.visibleRegion().isEmpty():
+            self._later.start()
+        else:
+            self._refresh_all()
+
+    def _refresh_all(self) -> None:
+        self._later.stop()
         if self.workspace.study is not None:
             self.view.refresh()
             self.refresh()

@@ -81,7 +81,7 @@ class EmbeddingDock(Dock[Embedding]):
             set_quietly(widget, getattr(gradients.options, widget.name))
         set_quietly(self.method, gradients.timing["method"])
         self.by_rank.setChecked(gradients.by_rank)
-        self.gene.offer(self.part.study.sources.genes.spellings)
+        self.gene.offer(self.part.study.sources)
 
     def refresh(self) -> None:
         part, adata = self.part, self.part.adata

@@ -2,12 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import cache
 from itertools import islice, takewhile
 
 from qtpy.QtCore import QStringListModel, Signal
 from qtpy.QtWidgets import QCompleter, QLineEdit
 
+from ..pl.sources import Sources
 from .controls import tooltip
 
 _MOST_SUGGESTIONS = 50
@@ -23,7 +25,7 @@ class GeneBox(QLineEdit):
         self.setToolTip(tooltip("Gene names or ids in any letter case. Paste a list to see its mean."))
         self.setClearButtonEnabled(True)
         self.setMaxLength(1_000_000)
-        self._names: list[str] = []
+        self._names: Callable[[], list[str]] = list
         self.suggestions = QStringListModel(self)
         self._completer = QCompleter(self.suggestions, self)
         self._completer.setWidget(self)
@@ -31,16 +33,17 @@ class GeneBox(QLineEdit):
         self.textEdited.connect(self._suggest)
         self.returnPressed.connect(self._enter)
 
-    def offer(self, names: Sequence[str]) -> None:
-        self._names = sorted(names, key=str.casefold)
+    def offer(self, sources: Sources) -> None:
+        """Its genes are listed and sorted only when someone types."""
+        self._names = cache(lambda: sorted(sources.genes.spellings, key=str.casefold))
 
     def _last_name(self) -> str:
         return re.split(r"[,;\s]", self.text())[-1]
 
     def _suggest(self) -> None:
         typed = self._last_name().casefold()
-        first = bisect_left(self._names, typed, key=str.casefold)
-        candidates = islice(self._names, first, first + _MOST_SUGGESTIONS * bool(typed))
+        first = bisect_left(self._names(), typed, key=str.casefold)
+        candidates = islice(self._names(), first, first + _MOST_SUGGESTIONS * bool(typed))
         self.suggestions.setStringList(takewhile(lambda name: str(name).casefold().startswith(typed), candidates))
         if self.suggestions.rowCount():
             self._completer.complete()

@@ -44,7 +44,7 @@ class GenesDock(Dock[Genes]):
         )
 
     def load(self) -> None:
-        self.search.offer(self.part.study.sources.genes.spellings)
+        self.search.offer(self.part.study.sources)
         self.blend.setChecked(self.part.blend)
         set_quietly(self.model, self.part.model)
 

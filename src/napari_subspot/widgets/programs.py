@@ -173,7 +173,7 @@ class ProgramsDock(Dock[Programs]):
         self.part.stop()
         self.part.key = NMF if method == NMF else PROGRAMS
         self.part.show(None)
-        self._on_results()
+        self._refresh_all()
 
     def _on_labels(self, key: str | None) -> None:
         self._follow_method()
