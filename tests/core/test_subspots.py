@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from napari_subspot.core.geometry import Geometry
 from napari_subspot.core.latent_update import draw_latent
-from napari_subspot.core.model import Model
+from napari_subspot.core.model import TILE, Model
 from napari_subspot.core.sibling_swap import swap_siblings
 from napari_subspot.core.subspots import SubspotChain, part_neighbours
 from napari_subspot.core.variates import derive
@@ -25,7 +25,7 @@ def latent_draws(n, units, components, latent):
     """Of the first spot's subspots."""
     draws = np.empty((n, *units.features.shape[:2]))
     for i in range(n):
-        draw_latent(derive(np.uint64(0), i), units, components, latent)
+        draw_latent(derive(np.uint64(0), i), units, components, latent, 1)
         draws[i] = units.features[:, :, 0]
     return draws
 
@@ -34,7 +34,7 @@ def latent_draws(n, units, components, latent):
 def swapped_labels(n, delta, units, slots):
     labels = np.empty((n, len(slots)), np.uint8)
     for i in range(n):
-        swap_siblings(derive(np.uint64(0), i), delta, units, len(slots))
+        swap_siblings(derive(np.uint64(0), i), delta, units, len(slots), np.empty((2, TILE), np.float32))
         labels[i] = units.labels[slots]
     return labels
 
@@ -71,7 +71,7 @@ def test_the_exact_draw_agrees_with_the_paper_s_random_walk():
     chain.components.means[:] = means = rng.normal(size=(2, d))
     chain.components.roots[0] = root = np.tril(rng.normal(0, 0.6, (d, d)), -1) + np.eye(d)
 
-    exact = latent_draws(n, chain.units, chain.components, chain.latent)
+    exact = latent_draws(n, chain.units, chain.components, chain.latent) @ chain.latent.axes[:, :d]
 
     def log_density(y):
         misfit = (((y - means[z[:6]]) @ root.T) ** 2).sum(axis=2) @ w

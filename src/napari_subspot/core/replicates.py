@@ -9,13 +9,14 @@ from functools import partial
 import numpy as np
 
 from .nmf import Fits, improve, losses, unit_rows
-from .products import LANES, Exact, Matrix, Sketch
+from .products import Exact, Matrix, Sketch
 from .steps import Progress, Steps
 from .threads import n_threads, parallel_map, serial_blas
+from .vectors import PANEL
 
 MAX_PASSES = 1000
 
-_BATCH_ROWS = 3 * LANES
+_BATCH_ROWS = 3 * PANEL
 _START_TOLERANCE = 1e-3
 # How often a run reports. Where it is interrupted has no bearing on the result.
 _STEP_SECONDS = 0.2

@@ -6,42 +6,49 @@ mean, so only the Potts prior decides.
 """
 
 import numpy as np
+from numpy import float32 as f32
+from numpy import uint64 as u64
 
-from .jit import helper
+from .jit import helper, lanewise
 from .model import TILE, Units
 from .variates import derive, log, uniform
 
 
 @helper
-def swap_siblings(key: np.uint64, delta: float, units: Units, parts: int) -> None:
-    """Features are not moved, so they must be drawn afresh next."""
-    labels = units.labels
-    for first in range(0, len(units.features), parts):
+def swap_siblings(key: u64, delta: float, units: Units, parts: int, work: np.ndarray) -> None:
+    """Each subspot offers a trade to a random sibling. Features are not moved, so they must be drawn afresh next.
+
+    `work` is two rows of float32 scratch space.
+    """
+    labels, weights, bars, unequal = units.labels, units.weights, work[0], work[1]
+    for one in range(len(weights)):
+        tile_key = derive(key, one)
+        step = 1 + int(np.int64(derive(tile_key, TILE) >> u64(40))) % (parts - 1)
+        other = one - one % parts + (one + step) % parts
+        ours, theirs = labels[one * TILE :], labels[other * TILE :]
         for lane in range(TILE):
-            slot, mixed = first * TILE + lane, False
-            for part in range(1, parts):
-                mixed |= labels[slot + part * TILE] != labels[slot]
-            if not mixed:
-                continue
-            for part in range(parts):
-                bits = derive(key, slot + part * TILE)
-                one, other = first + part, first + int(np.int64(bits >> np.uint64(40)) % parts)
-                a, b = one * TILE + lane, other * TILE + lane
-                if labels[a] == labels[b]:
-                    continue
-                before = _support(units, one, lane) + _support(units, other, lane)
-                labels[a], labels[b] = labels[b], labels[a]
-                if log(uniform(bits)) < delta * (_support(units, one, lane) + _support(units, other, lane) - before):
-                    weights = units.weights
-                    weights[one, lane], weights[other, lane] = weights[other, lane], weights[one, lane]
-                else:
-                    labels[a], labels[b] = labels[b], labels[a]
+            bars[lane] = log(uniform(derive(tile_key, lane)))
+        # Whether a trade is offered or taken is a coin's toss to the processor, so neither is a branch.
+        count = u64(0)
+        for lane in range(TILE):
+            unequal[count] = lane
+            count += u64(ours[lane] != theirs[lane])
+        for place in range(count):
+            at = u64(unequal[place])
+            a, b = ours[at], theirs[at]
+            before = _support(units, one, at, a) + _support(units, other, at, b)
+            ours[at], theirs[at] = b, a
+            after = _support(units, one, at, b) + _support(units, other, at, a)
+            taken = bars[at] < f32(delta) * (after - before)
+            ours[at], theirs[at] = (b, a) if taken else (a, b)
+            v, w = weights[one, at], weights[other, at]
+            weights[one, at], weights[other, at] = (w, v) if taken else (v, w)
 
 
-@helper
-def _support(units: Units, tile: int, lane: int) -> float:
-    """2 n_ik / n_i for the unit's own label."""
+@lanewise
+def _support(units: Units, tile: int, lane: u64, label: int) -> f32:
+    """2 n_ik / n_i."""
     agreeing = 0
     for j in range(units.neighbours.shape[1]):
-        agreeing += units.labels[units.neighbours[tile, j, lane]] == units.labels[tile * TILE + lane]
-    return agreeing * units.pull[tile, lane]
+        agreeing += units.labels[units.neighbours[u64(tile), j, lane]] == label
+    return f32(agreeing) * units.pull[u64(tile), lane]

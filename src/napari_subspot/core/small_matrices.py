@@ -53,13 +53,10 @@ def gram(root: np.ndarray, out: np.ndarray) -> None:
 
 
 @helper
-def diagonalise(matrix: np.ndarray, axes: np.ndarray) -> None:
-    """Jacobi's rotations: a symmetric matrix is left with its eigenvalues on the diagonal, and `axes` with
-    the eigenvectors as rows."""
+def diagonalise(matrix: np.ndarray, carried: np.ndarray) -> None:
+    """Jacobi's rotations: a symmetric matrix is left with its eigenvalues on the diagonal, and the columns of
+    `carried` with their coordinates along its eigenvectors."""
     d = len(matrix)
-    for i in range(d):
-        for j in range(d):
-            axes[i, j] = i == j
     for _ in range(30):
         turned = False
         for i in range(d):
@@ -71,16 +68,14 @@ def diagonalise(matrix: np.ndarray, axes: np.ndarray) -> None:
                 tangent = math.copysign(1 / (abs(spread) + math.sqrt(spread * spread + 1)), spread)
                 c = 1 / math.sqrt(tangent * tangent + 1)
                 s = tangent * c
-                for k in range(d):
-                    matrix[i, k], matrix[j, k] = (
-                        c * matrix[i, k] - s * matrix[j, k],
-                        s * matrix[i, k] + c * matrix[j, k],
-                    )
-                    axes[i, k], axes[j, k] = c * axes[i, k] - s * axes[j, k], s * axes[i, k] + c * axes[j, k]
-                for k in range(d):
-                    matrix[k, i], matrix[k, j] = (
-                        c * matrix[k, i] - s * matrix[k, j],
-                        s * matrix[k, i] + c * matrix[k, j],
-                    )
+                _rotate(matrix[i], matrix[j], c, s)
+                _rotate(carried[i], carried[j], c, s)
+                _rotate(matrix[:, i], matrix[:, j], c, s)
         if not turned:
             return
+
+
+@helper
+def _rotate(one: np.ndarray, other: np.ndarray, cosine: float, sine: float) -> None:
+    for k in range(len(one)):
+        one[k], other[k] = cosine * one[k] - sine * other[k], sine * one[k] + cosine * other[k]

@@ -54,8 +54,10 @@ class SubspotChain(Chain):
         features = tiling.pack(spots.repeat(parts, axis=0), np.float32)
         super().__init__(tiling, features, labels.repeat(parts), q, model, seed)
         self.pin(np.where(anchors, labels, FREE).repeat(parts))
-        scratch = np.zeros((3, d, d)), np.zeros((d, q)), lanes(parts, q), lanes(2, parts, d), lanes(parts + 4)
-        self.latent = Latent(features[::parts].copy(), float(tether), lanes(tiling.n_tiles, d), *scratch)
+        scratch = np.zeros((2, d, d)), lanes(parts, q), lanes(parts, d), lanes(parts + 3)
+        packed_spots, totals = lanes(tiling.n_tiles // parts, d), lanes(tiling.n_tiles, d)
+        packed_spots[:] = features[::parts]
+        self.latent = Latent(packed_spots, float(tether), totals, np.eye(d, d + q), *scratch)
 
     @property
     def totals(self) -> tuple[np.ndarray, ...]:

@@ -10,6 +10,9 @@ from .sibling_swap import swap_siblings
 from .unit_update import add_tile, update_tile, whiten_components
 from .variates import derive
 
+# Turning the latent means back for the tally is dear, and those of neighbouring sweeps are much alike.
+_TALLY_EVERY = 4
+
 
 @helper
 def _clear(array: np.ndarray) -> None:
@@ -65,5 +68,6 @@ def run_subspot_sweeps(
     for sweep in range(len(fits)):
         run_sweeps(seed, done + sweep, model, units, components, sums, tally, scratch, fits[sweep : sweep + 1])
         key = derive(~seed, done + sweep)
-        swap_siblings(derive(key, 0), model.delta, units, len(latent.members))
-        draw_latent(derive(key, 1), units, components, latent)
+        swap_siblings(derive(key, 0), model.delta, units, len(latent.members), latent.rows)
+        counted = min(_TALLY_EVERY, sweep + 1) if (len(fits) - 1 - sweep) % _TALLY_EVERY == 0 else 0
+        draw_latent(derive(key, 1), units, components, latent, counted)

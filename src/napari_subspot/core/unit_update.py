@@ -11,48 +11,10 @@ from numpy import float32 as f32
 from .jit import helper
 from .model import FREE, TILE, Components, Model, Sums, Tally, Units
 from .variates import derive, exp, fill_gamma, log, uniform
+from .vectors import add_products, combine_rows
 
 N_LANE_ROWS = 6
 """Rows of scratch space that `update_tile` needs."""
-
-
-@helper
-def combine_rows(coefficients: np.ndarray, rows: np.ndarray, count: int, out: np.ndarray) -> None:
-    """out ← Σ coefficients[j] · rows[j] over j < count, four rows a pass to spare loads and stores."""
-    for i in range(TILE):
-        out[i] = 0
-    for j in range(0, count - 3, 4):
-        a, b = f32(coefficients[j]), f32(coefficients[j + 1])
-        c, e = f32(coefficients[j + 2]), f32(coefficients[j + 3])
-        p, r, s, t = rows[j], rows[j + 1], rows[j + 2], rows[j + 3]
-        for i in range(TILE):
-            out[i] += a * p[i] + b * r[i] + c * s[i] + e * t[i]
-    for j in range(count - count % 4, count):
-        a, p = f32(coefficients[j]), rows[j]
-        for i in range(TILE):
-            out[i] += a * p[i]
-
-
-@helper
-def add_products(lanes: np.ndarray, rows: np.ndarray, count: int, out: np.ndarray) -> None:
-    """out[j] += lanes · rows[j] over j < count, four rows a pass."""
-    for j in range(0, count - 3, 4):
-        a = b = c = e = f32(0)
-        p, r, s, t = rows[j], rows[j + 1], rows[j + 2], rows[j + 3]
-        for i in range(TILE):
-            a += lanes[i] * p[i]
-            b += lanes[i] * r[i]
-            c += lanes[i] * s[i]
-            e += lanes[i] * t[i]
-        out[j] += a
-        out[j + 1] += b
-        out[j + 2] += c
-        out[j + 3] += e
-    for j in range(count - count % 4, count):
-        a, p = f32(0), rows[j]
-        for i in range(TILE):
-            a += lanes[i] * p[i]
-        out[j] += a
 
 
 @helper
@@ -85,11 +47,11 @@ def _distances(
                 length[i] = 0
             for j in range(d):
                 row = white[j]
-                combine_rows(roots[k, j], features, j + 1, row)
+                combine_rows(roots[k, j], features, row, j + 1)
                 for i in range(TILE):
                     length[i] += row[i] * row[i]
         distance, offset = out[k], f32(centres[k, d])
-        combine_rows(centres[k], white, d, distance)
+        combine_rows(centres[k], white, distance, d)
         for i in range(TILE):
             distance[i] = np.abs(length[i] - f32(2) * distance[i] + offset)
 
@@ -202,11 +164,11 @@ def add_tile(tile: int, units: Units, sums: Sums, work: np.ndarray) -> None:
         if size > 0:
             sums.size[k] += size
             sums.weight[k] += weight
-            add_products(member, features, d, sums.first[k])
+            add_products(member, features, sums.first[k], d)
         if k == 0 if shared else size > 0:
             factor = weights if shared else member
             for j in range(d):
                 row = features[j]
                 for i in range(TILE):
                     weighted[i] = factor[i] * row[i]
-                add_products(weighted, features, j + 1, sums.second[k, j])
+                add_products(weighted, features, sums.second[k, j], j + 1)
