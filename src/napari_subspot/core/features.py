@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from .row_blocks import RowBlocks
 from .steps import Progress, Steps
-from .threads import serial_blas
+from .threads import kept_threads
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,7 @@ def row_totals(matrix: sparse.csr_array) -> np.ndarray:
 
 
 def column_totals(matrix: sparse.csr_array) -> np.ndarray:
-    # In blocks, because a product with float64 copies the values.
-    blocks = range(0, matrix.nnz, 1 << 20)
-    sums = (
-        np.bincount(matrix.indices[i : i + (1 << 20)], matrix.data[i : i + (1 << 20)], matrix.shape[1]) for i in blocks
-    )
-    return sum(sums, np.zeros(matrix.shape[1]))
+    return RowBlocks.of(matrix).column_sums()[0]
 
 
 def log_normalise(counts: sparse.csr_array, depth: np.ndarray, target: float) -> sparse.csr_array:
@@ -45,14 +41,7 @@ def log_normalise(counts: sparse.csr_array, depth: np.ndarray, target: float) ->
 
 def column_moments(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and variance."""
-    n, width = matrix.shape
-    sums = np.zeros((2, width))
-    for start in range(0, matrix.nnz, 1 << 20):
-        columns = matrix.indices[start : start + (1 << 20)].astype(np.intp)
-        values = matrix.data[start : start + (1 << 20)].astype(float)
-        sums += np.bincount(columns, values, width), np.bincount(columns, values * values, width)
-    mean = sums[0] / n
-    return mean, np.maximum(sums[1] - n * mean**2, 0) / max(n - 1, 1)
+    return RowBlocks.of(matrix).moments()[:2]
 
 
 def varying_genes(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -80,24 +69,24 @@ def variable_genes(mean: np.ndarray, variance: np.ndarray, n_genes: int) -> np.n
 
 def leading_axes(times: Callable[[np.ndarray], np.ndarray], width: int, n_comps: int) -> tuple[np.ndarray, np.ndarray]:
     """The largest eigenvalues, and their vectors, of the symmetric matrix that `times` multiplies by."""
-    if width <= max(200, 3 * n_comps):
-        # A few columns at a time, since each passes through a value for every spot.
-        columns = np.array_split(np.eye(width), -(-width // 16), axis=1)
-        values, axes = np.linalg.eigh(np.hstack([times(part) for part in columns]))
-    else:
-        operator = LinearOperator((width, width), times, dtype=float)
-        values, axes = eigsh(operator, n_comps, which="LA", v0=np.cos(np.arange(width)), tol=1e-7)
+    with kept_threads():
+        if width <= max(100, 3 * n_comps):
+            values, axes = np.linalg.eigh([times(column) for column in np.eye(width)])
+        else:
+            operator = LinearOperator((width, width), times, dtype=float)
+            values, axes = eigsh(operator, n_comps, which="LA", v0=np.cos(np.arange(width)), tol=1e-4)
     order = np.argsort(values)[::-1][:n_comps]
     axes = axes[:, order]
     axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(order))])
     return values[order], axes
 
 
-def principal_axes(matrix: sparse.csr_array, mean: np.ndarray, n_comps: int) -> tuple[np.ndarray, np.ndarray]:
+def principal_axes(matrix: RowBlocks, mean: np.ndarray, n_comps: int) -> tuple[np.ndarray, np.ndarray]:
     """Variances and loadings of the centred matrix's leading components, largest first."""
     n, width = matrix.shape
-    wide = matrix.astype(float)
-    variances, axes = leading_axes(lambda vectors: wide.T @ (wide @ vectors - mean @ vectors), width, n_comps)
+    variances, axes = leading_axes(
+        lambda axis: matrix.transposed_times(matrix.times(axis) - mean @ axis), width, n_comps
+    )
     return variances.clip(0) / (n - 1), axes
 
 
@@ -112,11 +101,10 @@ def published_logs(counts: sparse.csr_array) -> sparse.csr_array:
 def published_components(counts: sparse.csr_array, n_genes: int, n_comps: int) -> Steps[Reduction]:
     """BayesSpace's recipe: log-normalised counts, variable genes, unscaled PCA."""
     yield Progress("Choosing genes", 0.1)
-    logged = published_logs(counts)
-    mean, variance = column_moments(logged)
+    logged = RowBlocks.of(published_logs(counts))
+    mean, variance, _ = logged.moments()
     genes = variable_genes(mean, variance, n_genes)
     yield Progress("Finding components", 0.4)
-    logged, mean = logged[:, genes], mean[genes]
-    with serial_blas():
-        variances, loadings = principal_axes(logged, mean, min(n_comps, len(genes), counts.shape[0] - 1))
-    return Reduction(logged @ loadings - mean @ loadings, genes, loadings, variances)
+    logged, mean = logged.with_columns(genes), mean[genes]
+    variances, loadings = principal_axes(logged, mean, min(n_comps, len(genes), counts.shape[0] - 1))
+    return Reduction(logged.scores(mean, loadings), genes, loadings, variances)

@@ -9,6 +9,7 @@ from scipy import sparse
 from .features import column_moments, principal_axes, variable_genes
 from .image_guide import ImageGuide
 from .kriging import Kriging
+from .row_blocks import RowBlocks
 
 _N_GENES = 2000
 _N_COMPONENTS = 15
@@ -56,7 +57,7 @@ class KrigedGenes:
         logged, counts, mean = logged[:, genes], counts[:, genes], mean[genes]
         loadings = np.zeros((len(genes), 0))
         if n_components:
-            loadings = principal_axes(logged, mean, n_components)[1]
+            loadings = principal_axes(RowBlocks.of(logged), mean, n_components)[1]
         self._scores = (logged @ loadings - mean @ loadings).astype(np.float32)
         self._to_slopes = np.linalg.pinv(self._scores, rtol=1e-4)
         self._noise = sampling_variance(logged, counts) @ loadings**2
