@@ -1,14 +1,17 @@
 """Opening our docks in napari's window."""
 
+import gc
 import os
 import sys
 from typing import Any
 
 import napari
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import QObject, Qt, QTimer
 from qtpy.QtWidgets import QTabBar
 
 PLUGIN = "napari-subspot"
+
+_spared = False
 
 
 def open_dock(viewer: Any, name: str) -> Any:
@@ -31,16 +34,31 @@ def open_first_dock_soon() -> None:
         if viewer is not None and any("study" in layer.metadata for layer in viewer.layers):
             open_dock(viewer, "Clusters")
 
-    if napari.current_viewer() is not None:
-        QTimer.singleShot(0, open_if_needed)
+    QTimer.singleShot(0, open_if_needed)
 
 
-def units_in_use() -> dict[str, Any]:
-    """As a layer's option, those of the sections that are open already, if any."""
-    viewer = napari.current_viewer()
-    return next(
-        ({"units": layer.units} for layer in (viewer.layers if viewer else ()) if "study" in layer.metadata), {}
-    )
+def prepare_window(viewer: Any, layers: list[Any]) -> list[Any]:
+    """Before a section's layers are added. Returns them in the units of any section that is open already.
+
+    napari warns at once of a layer in other units. The display gives all of them the right one afterwards.
+    """
+    if not len(viewer.layers):
+        _spare_the_collector(viewer.window._qt_window)
+    units = next(({"units": layer.units} for layer in viewer.layers if "study" in layer.metadata), {})
+    return [(data, options | units, kind) for data, options, kind in layers]
+
+
+def _spare_the_collector(window: QObject) -> None:
+    """Keep what exists now, which is mostly imported code, out of garbage collections until the window has gone.
+
+    A full collection takes a third of a second otherwise, and napari asks for one whenever a layer is removed.
+    It is done just once, in an empty window, so that it holds on to no one's layers.
+    """
+    global _spared
+    if not _spared:
+        _spared = True
+        gc.freeze()
+        window.destroyed.connect(lambda: gc.unfreeze())
 
 
 def require_display() -> None:

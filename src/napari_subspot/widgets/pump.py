@@ -8,6 +8,7 @@ from qtpy.QtCore import QTimer
 
 from ..workspace.workspace import Workspace
 from .guard import Guard
+from .waiting import is_waiting, wait_for
 
 _MILLISECONDS = 10
 
@@ -27,6 +28,7 @@ class Pump:
         workspace.jobs.failed.connect(self._report)
         workspace.jobs.noted.connect(self._warn)
         workspace.told.connect(show_info)
+        workspace.wait_for = wait_for
         if window := getattr(workspace.viewer, "window", None):
             Guard(workspace, window._qt_window)
         workspace.viewer.layers.events.removing.connect(self._use_canvas_context)
@@ -41,7 +43,9 @@ class Pump:
             self._timer.start(_MILLISECONDS)
 
     def _tick(self) -> None:
-        if workspace := self._workspace():
+        if is_waiting():
+            self._wake()
+        elif workspace := self._workspace():
             self._ticking = True
             try:
                 workspace.poll()

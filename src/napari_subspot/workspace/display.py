@@ -1,17 +1,18 @@
 """Which of the current study's pictures are on screen, alone or side by side."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image, Layer
+from napari.layers import Layer
 from psygnal import Signal
 
 from ..parameters.general import OPACITY
 from ..pl.maps import Categories, Values
 from . import painting
+from .panels import Panels, caption
 from .study import Picture, Study
 
 
@@ -29,9 +30,7 @@ class Display:
         """True while layers come and go by our doing, not the user's."""
         self._opacity: float = OPACITY.default
         self._painted: dict[str, Picture] = {}
-        self._copies: list[Layer] = []
-        """Of the backdrop, for the second and later panels."""
-        self._n_panels = 1
+        self._panels = Panels(viewer)
         self._selection: tuple[Layer, Picture] | None = None
         self._highlighted = self._styling = False
         self._fitted: tuple | None = None
@@ -59,6 +58,10 @@ class Display:
         self._apply_opacity()
         self.changed.emit()
 
+    def batch(self) -> AbstractContextManager[None]:
+        """Many changes meanwhile are told as one."""
+        return self.changed.paused(lambda *_: ())
+
     def set_outlines(self, outlines: bool) -> None:
         self.outlines = outlines
         for role, picture in self._painted.items():
@@ -71,7 +74,7 @@ class Display:
         """Show this study's image and none of another's maps."""
         with self._arrangement():
             self._arrange([])
-            self._remove([*self.layers.values(), *self._copies, *(self._selection or ())[:1]])
+            self._remove([*self.layers.values(), *self._panels.copies, *(self._selection or ())[:1]])
             self.study = study
             for layer in self.viewer.layers:
                 if "study" in layer.metadata:
@@ -104,20 +107,20 @@ class Display:
                 if self.study and not keep_pictures:
                     self.study.pictures.pop(role, None)
             self._remove([self.layers[role] for role in roles if role in self.layers])
-            if self._n_panels > 1:
+            if self._panels.count > 1:
                 self._arrange(remaining)
 
     def show(self, *roles: str) -> None:
         """Just these, and side by side if there are several."""
         assert self.study is not None
         roles = tuple(role for role in roles if role in self.study.pictures)
-        if list(roles) == self.shown and self._n_panels == max(len(roles), 1):
+        if list(roles) == self.shown and self._panels.count == max(len(roles), 1):
             return
         with self._arrangement():
             for role in roles:
                 self.ensure_layer(role)
             for role, layer in self.layers.items():
-                _set_visible(layer, role in roles)
+                painting.set_visible(layer, role in roles)
             self._arrange(roles)
             if roles:
                 self.viewer.layers.selection.active = self.layers[roles[-1]]
@@ -158,7 +161,7 @@ class Display:
     def _place_highlight(self) -> None:
         if self._selection is not None:
             layers, layer = self.viewer.layers, self._selection[0]
-            _set_visible(layer, self._highlighted and self._n_panels == 1)
+            painting.set_visible(layer, self._highlighted and self._panels.count == 1)
             if layer.visible and layers[-1] is not layer:
                 layers.move(layers.index(layer), len(layers))
 
@@ -217,42 +220,20 @@ class Display:
         for role, layer in self.layers.items():
             if layer is event.source and self.study is not None and not self._styling:
                 self.study.pictures[role] = self._painted[role] = painting.as_adjusted(layer, self._painted[role])
-                self._label_panels(self.shown)
+                self._caption(self.shown)
                 self.changed.emit()
 
-    def _backdrops(self) -> list[Layer]:
-        ours = [layer for layer in self.viewer.layers if layer.metadata.get("study") is self.study]
-        return [layer for layer in ours if "backdrop" in layer.metadata]
-
     def _arrange(self, roles: Sequence[str]) -> None:
-        """napari's grid takes layers in runs of equal length, so each panel needs its own copy of the image.
-
-        Spare copies are only hidden, because removing a layer holds the window for a quarter of a second.
-        """
-        layers, grid, backdrops = self.viewer.layers, self.viewer.canvas.grid, self._backdrops()
-        step, n_panels = len(backdrops), max(len(roles), 1)
-        while len(self._copies) < (n_panels - 1) * step:
-            self._copies.append(self._copy_of(backdrops[len(self._copies) % step]))
-            layers.append(self._copies[-1])
-        for place, layer in enumerate(self._copies):
-            _set_visible(layer, place < (n_panels - 1) * step)
-        if n_panels > 1:
-            images = [*backdrops, *self._copies]
-            order = [item for i, role in enumerate(roles) for item in (*images[i * step :][:step], self.layers[role])]
-            for place, layer in enumerate(order):
-                if layers[place] is not layer:
-                    layers.move(layers.index(layer), place)
-            shape = (1, n_panels) if n_panels == 2 else (-1, -1)
-            grid.update({"stride": step + 1, "shape": shape, "spacing": 6, "enabled": True})
-        elif self._n_panels > 1:
-            grid.enabled = False
-        if len(roles) == 1 and backdrops and layers.index(self.layers[roles[0]]) < layers.index(backdrops[-1]):
-            layers.move(layers.index(self.layers[roles[0]]), len(layers))
-        self._label_panels(roles)
-        resized, self._n_panels = n_panels != self._n_panels, n_panels
+        ours = [layer for layer in self.viewer.layers if layer.metadata.get("study") is self.study]
+        before = self._panels.count
+        self._panels.arrange([self.layers[role] for role in roles], [i for i in ours if "backdrop" in i.metadata])
+        self._caption(roles)
         self._place_highlight()
-        if resized:
+        if self._panels.count != before:
             self.zoom_to_tissue()
+
+    def _caption(self, roles: Sequence[str]) -> None:
+        caption([self.layers[role] for role in roles], [self._painted[role].map for role in roles])
 
     def _remove(self, layers: Sequence[Layer]) -> None:
         if layers:
@@ -272,23 +253,6 @@ class Display:
         if isinstance(study := event.value.metadata.get("study"), Study):
             self._use_unit(study.placement.unit)
 
-    def _label_panels(self, roles: Sequence[str]) -> None:
-        """Each has its name. Of panels on one scale, only the last has a colour bar."""
-        maps = [self._painted[role].map for role in roles]
-        scales = [(shown.limits, shown.unit) if isinstance(shown, Values) and not shown.log else None for shown in maps]
-        for place, role in enumerate(roles):
-            layer = self.layers[role]
-            layer.name_overlay.update({"visible": True, "box": True, "color": "white", "box_color": "#000000aa"})
-            if isinstance(layer, Image):
-                visible = scales[place] is not None and scales[place] not in scales[place + 1 :]
-                layer.colorbar.update({"visible": visible, "box": True})
-
-    def _copy_of(self, backdrop: Layer) -> Layer:
-        assert self.study is not None
-        kept = ("rgb", "affine", "units", "contrast_limits", "interpolation2d", "multiscale")
-        options = {name: getattr(backdrop, name) for name in kept}
-        return Image(backdrop.data, name=backdrop.name, metadata=self.study.metadata, **options)
-
     @contextmanager
     def _arrangement(self) -> Iterator[None]:
         outer, self.arranging = self.arranging, True
@@ -304,25 +268,16 @@ class Display:
             if layer.visible:
                 self._paint(role, thumbnail=False)
         if not self.arranging:
-            self._label_panels(self.shown)
+            self._caption(self.shown)
             self.changed.emit()
 
     def _on_removed(self, event: Any) -> None:
-        self._copies = [layer for layer in self._copies if layer is not event.value]
+        self._panels.copies = [layer for layer in self._panels.copies if layer is not event.value]
         if self._selection and self._selection[0] is event.value:
             self._selection = None
         for role in [role for role, layer in self.layers.items() if layer is event.value]:
             self.layers.pop(role).events.visible.disconnect(self._on_visible)
             del self._painted[role]
         if not self.arranging:
-            # With a panel's layer gone, the grid's runs no longer line up.
-            if self._n_panels > 1:
-                self._n_panels, self.viewer.canvas.grid.enabled = 1, False
-                for layer in (*self._copies, *(self.layers[role] for role in self.shown[1:])):
-                    layer.visible = False
+            self._panels.collapse([self.layers[role] for role in self.shown])
             self.changed.emit()
-
-
-def _set_visible(layer: Layer, visible: bool) -> None:
-    if layer.visible != visible:
-        layer.visible = visible

@@ -29,6 +29,11 @@ def suits(layer: Layer, picture: Picture) -> bool:
     return isinstance(picture.map, kind)
 
 
+def set_visible(layer: Layer, visible: bool) -> None:
+    if layer.visible != visible:
+        layer.visible = visible
+
+
 def repaint(layer: Layer, picture: Picture, before: Picture | None, *, outlines: bool, thumbnail: bool) -> None:
     """Write into the layer's own array, and touch only the settings that differ from `before`."""
     if before is not None and before.title != picture.title:

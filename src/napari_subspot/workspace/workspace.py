@@ -41,6 +41,8 @@ class Workspace:
         self.jobs = Jobs()
         self.display = Display(viewer)
         self.pointer = Pointer(self.display)
+        self.wait_for: Callable[[str, Callable[[], Any]], Any] = lambda message, work: work()
+        """Does work during which nothing else may touch the data. A window puts in one that keeps it alive."""
         self._known: list[Study] = []
         self.results_changed.connect(self._mark_stale)
         viewer.layers.events.inserted.connect(self._on_layers)
@@ -87,7 +89,8 @@ class Workspace:
             self.study_changed.emit()
         for study in closed:
             self.study_closed.emit(study)
-        self.jobs.poll()
+        with self.display.batch():
+            self.jobs.poll()
 
     def wait(self) -> None:
         """Block until all work, and all that it leads to, is committed. For use without an event loop."""
@@ -98,21 +101,23 @@ class Workspace:
 
     def switch(self, study: Study | None) -> None:
         if study is not self.study:
-            self.jobs.stop(*self.jobs.active)
-            self.display.switch(study)
-            if study is not None and (saved := study.settings.get("display")):
-                self.display.opacity = saved["opacity"]
-                self.display.set_outlines(saved["outlines"])
-            self.study_changed.emit()
+            with self.display.batch():
+                self.jobs.stop(*self.jobs.active)
+                self.display.switch(study)
+                if study is not None and (saved := study.settings.get("display")):
+                    self.display.opacity = saved["opacity"]
+                    self.display.set_outlines(saved["outlines"])
+                self.study_changed.emit()
 
     def join_studies(self) -> None:
         """Open all the separate sections once more, as one study that is clustered together."""
         studies = [study for study in self.studies if len(study.mosaics) == 1]
         with self.reporting():
             names = distinct(study.name for study in studies)
-            joined = join_sections({name: study.adata for name, study in zip(names, studies, strict=True)})
+            sections = {name: study.adata for name, study in zip(names, studies, strict=True)}
             paths = [study.path for study in studies if isinstance(study.path, Path)]
-            study = Study(joined, f"{len(studies)} sections", paths if len(paths) == len(studies) else None)
+            name, source = f"{len(studies)} sections", paths if len(paths) == len(studies) else None
+            study = self.wait_for("Joining…", lambda: Study(join_sections(sections), name, source))
             for data, options, _ in backdrop_layers(study):
                 self.viewer.add_image(data, **options)
 
