@@ -18,6 +18,7 @@ _COLUMNS = 1500
 _LEAST_SHARE = 0.04
 _CELLS: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest"}
 _RULE: dict[str, Any] = {"color": "black", "linewidth": 0.5}
+_SLANTED: dict[str, Any] = {"rotation": 45, "ha": "left", "rotation_mode": "anchor"}
 _GENE_NAMES: dict[str, Any] = {"size": FONT_SIZE - 1, "style": "italic"}
 
 
@@ -70,7 +71,7 @@ def draw_heatmap(found: MarkerValues) -> Figure:
         above = axes.inset_axes((0, 1 + 0.3 / len(genes), 1, 0.8 / len(genes)), yticks=[])
         above.imshow(colours[codes][None], **_CELLS)
         above.xaxis.tick_top()
-        slanted = {"rotation": 45, "ha": "left", "rotation_mode": "anchor"} if max(map(len, names)) > 3 else {}
+        slanted = _SLANTED if max(map(len, names)) > 3 else {}
         above.set_xticks([np.flatnonzero(codes == code).mean() for code in present], names, **slanted)
         beside = axes.inset_axes((-0.024, 0, 0.018, 1), xticks=[])
         beside.imshow(colours[found.marked][:, None], **_CELLS)

@@ -172,7 +172,8 @@ def form(*rows: Any) -> QWidget:
             layout.addRow(entry)
         else:
             label, widget = entry if isinstance(entry, tuple) else (entry.label, entry)
-            field, name = getattr(widget, "native", widget), QLabel(label)
+            field: Any = getattr(widget, "native", widget)
+            name = QLabel(label)
             name.setToolTip(next(filter(None, (part.toolTip() for part in (field, *field.findChildren(QWidget)))), ""))
             layout.addRow(name, field)
     return holder

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from qtpy.QtWidgets import QWidget
 
+from ..io.writing import write_csv
 from ..workspace.genes import Genes
 from ..workspace.marking import Marking
+from ..workspace.saving import save_file
 from .controls import Fold, button, combo, form, row, set_choices, stack
 from .dialogs import CSV_FILES, ask_where_to_save
 from .dock import Dock
@@ -129,4 +131,4 @@ class MarkersDock(Dock[Marking]):
     def _save(self) -> None:
         table = self.part.listed
         if table is not None and (path := ask_where_to_save(self, f"{self.part.study.name}_markers", CSV_FILES)):
-            self.part.save(table, path)
+            save_file(self.workspace, path, lambda: write_csv(table, path))

@@ -15,6 +15,7 @@ from ..io.writing import write_bytes
 from ..parameters.results import DPI
 from ..runs import Run
 from ..workspace.jobs import Job
+from ..workspace.saving import save_file
 from ..workspace.workspace import Workspace
 from .controls import button, row, tooltip
 from .dialogs import FIGURE_FILES, ask_where_to_save
@@ -47,8 +48,8 @@ class _Canvas(QWidget):
     def paintEvent(self, _: QPaintEvent | None) -> None:
         painter = QPainter(self)
         if self.rendering is not None:
-            height, width = self.rendering.rgba.shape[:2]
-            image = QImage(self.rendering.rgba.data, width, height, QImage.Format.Format_RGBA8888)
+            pixels, (height, width) = self.rendering.rgba.tobytes(), self.rendering.rgba.shape[:2]
+            image = QImage(pixels, width, height, QImage.Format.Format_RGBA8888)
             image.setDevicePixelRatio(ratio := self.devicePixelRatioF())
             painter.drawImage(max(0, round((self.width() - width / ratio) / 2)), 0, image)
         elif self._subject is not None:
@@ -157,15 +158,12 @@ class FigureWindow(QDialog):
         self.show()
 
     def save(self, path: Path) -> None:
-        figure, workspace = self.figure, self._workspace
-
         def write() -> None:
             from ..pl.paper import figure_bytes
 
-            write_bytes(figure_bytes(figure(), path.suffix.lower().lstrip("."), DPI.default), path)
+            write_bytes(figure_bytes(self.figure(), path.suffix.lower().lstrip("."), DPI.default), path)
 
-        run = Run("Figure", at_once(write, "Saving"), lambda _: None)
-        workspace.jobs.start(f"saving {path}", Job(run, lambda _: workspace.told.emit(f"Saved {path.name}.")))
+        save_file(self._workspace, path, write)
 
     def _ask(self) -> None:
         if path := ask_where_to_save(self, self.windowTitle(), FIGURE_FILES):

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QWidget
 
-from ..datasets import sample_path
 from ..workspace.workspace import Workspace
 from .controls import button, hint, row, stack, text_label
 from .dialogs import ask_for_folder, ask_what_to_open
@@ -26,7 +25,11 @@ class Welcome(QWidget):
             "An .h5ad file, such as an analysis that you saved, or a table of counts.",
             lambda: self._open(ask_what_to_open(self, "Open a section", "Sections (*.h5ad *.h5 *.tsv *.csv *.gz)")),
         )
-        self.sample = button("Try the sample", "A small, simulated Visium section.", lambda: self._open(sample_path()))
+        self.sample = button(
+            "Try the sample",
+            "A small, simulated Visium section.",
+            lambda: workspace.viewer.open_sample(PLUGIN, "simulated_section"),
+        )
         widgets = self.status, row(self.folder, self.file), hint("No data at hand?"), self.sample
         stack(self, *widgets, spacing=8).addStretch()
 

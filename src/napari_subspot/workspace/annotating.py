@@ -108,10 +108,12 @@ class Annotating(Part):
     def _changed(self, before: Edits, q: int) -> None:
         self.study.unsaved = True
         clustering = self.workspace.part(Clustering)
-        clustering.show_stored()
-        self.workspace.part(Enhancing).resume()
-        if not {keys.CLUSTER, "subspots"} & set(self.workspace.display.shown):
-            self.workspace.display.show(keys.CLUSTER)
+        display = self.workspace.display
+        with display.batch():
+            clustering.show_stored()
+            self.workspace.part(Enhancing).resume()
+            if not {keys.CLUSTER, "subspots"} & set(display.shown):
+                display.show(keys.CLUSTER)
         # A pin that was only renamed leaves the model as it is.
         if not np.array_equal(*(edits.pinned.factorize()[0] for edits in (before, self.edits))):
             clustering.request(q=max(q, clustering.least_q))

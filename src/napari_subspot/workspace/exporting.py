@@ -21,6 +21,7 @@ from ..runs import Run
 from .enhancing import Enhancing
 from .genes import Genes
 from .part import Part
+from .saving import save_file
 from .study import Study
 
 if TYPE_CHECKING:
@@ -93,9 +94,7 @@ class Exporting(Part):
         self.draw(path.suffix.lower().lstrip("."), lambda content: self._write(path, content))
 
     def save_labels(self, path: Path) -> None:
-        with self.workspace.reporting():
-            write_labels(self.adata, path)
-            self.workspace.told.emit(f"Saved {path.name}.")
+        save_file(self.workspace, path, lambda: write_labels(self.adata, path))
 
     def save_script(self, path: Path) -> None:
         with self.workspace.reporting():
@@ -110,7 +109,6 @@ class Exporting(Part):
         return export.methods(self.adata, self._subspots())
 
     def save(self, path: Path) -> None:
-        """On the GUI thread, so that nothing changes or cancels it half way."""
         display, genes = self.workspace.display, self.study.parts.get(Genes)
         settings = self.study.settings
         settings["figure"] = asdict(self.figure)
@@ -123,10 +121,8 @@ class Exporting(Part):
         if genes:
             settings["genes"] = {name: getattr(genes, name) for name in ("names", "versions", "blend", "model")}
         self.adata.uns[keys.VIEWER] = json.dumps(settings)
-        with self.workspace.reporting():
-            write_analysis(path, self.adata, self.study.subspots)
+        if save_file(self.workspace, path, lambda: write_analysis(path, self.adata, self.study.subspots)):
             self.study.unsaved = False
-            self.workspace.told.emit(f"Saved {path.name}.")
             self.workspace.results_changed.emit()
 
     def _write(self, path: Path, content: bytes) -> None:

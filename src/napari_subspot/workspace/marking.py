@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from .. import pl
-from ..core.steps import Steps, at_once, converted
+from ..core.steps import Steps, converted
 from ..data import annotation, keys, records
 from ..data.annotation import Clusters
-from ..io.writing import write_csv
 from ..pl.marker_values import MarkerValues, marker_values
 from ..runs import Run
 from ..tl import _borders, _markers
@@ -124,11 +122,6 @@ class Marking(Part):
     def draw_borders(self, show: Callable[["Figure"], Any]) -> None:
         # Naming `pl.borders` imports matplotlib, which is left to the worker.
         self._figure(lambda: converted(_borders.prepare(self.adata).steps, lambda table: pl.borders(table)), show)
-
-    def save(self, table: pd.DataFrame, path: Path) -> None:
-        run = Run("Markers", at_once(lambda: write_csv(table, path), "Saving"), lambda _: None)
-        # Not among `jobs`, so that closing the dock does not cancel it.
-        self._start("marker table", lambda: run, lambda _: self.workspace.told.emit(f"Saved {path.name}."))
 
     def _test(self, prepare: Callable[[], Run[pd.DataFrame]], sides: list[Side]) -> None:
         domains, inputs = self.domains, self._inputs
