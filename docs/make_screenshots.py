@@ -52,10 +52,16 @@ shoot("denoise")
 markers = dock("Markers")
 markers.start()
 settle()
-best = markers.part.table.groupby("group", observed=True)["names"].first()
-dock("Annotate").part.edit(names=best.str.rstrip("0123456789").to_dict())
-dock("Markers").start()
+markers.table.selectRow(0)
 shoot("markers")
+
+annotate = dock("Annotate")
+best = markers.part.table.groupby("group", observed=True)["names"].first()
+annotate.part.edit(names=best.str.rstrip("0123456789").to_dict())
+annotate.domains.setCurrentRow(0)
+viewer.theme = "light"
+shoot("annotate")
+viewer.theme = "dark"
 
 export = dock("Export")
 for shown in ("No map", "Clusters"):
@@ -76,4 +82,5 @@ export.dpi.value = 150
 export.part.save_figure(FOLDER / "figure.png")
 settle()
 shrink(FOLDER / "figure.png")
+Workspace.of(viewer).study.unsaved = False
 viewer.close()

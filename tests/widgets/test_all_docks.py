@@ -38,13 +38,19 @@ def help_of(widget, dock):
     return re.sub("<.*?>", "", widget.toolTip())
 
 
-def contrast(widget, window):
-    """WCAG's ratio between the lightest and the darkest pixel of the widget, as it is on the screen."""
-    main = window.viewer.window._qt_window
-    area = widget.rect().translated(widget.mapTo(main, widget.rect().topLeft()))
-    image = main.grab(area).toImage().convertToFormat(QImage.Format.Format_RGBX8888)
-    rgb = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8).reshape(-1, 4)[:, :3] / 255
-    light = np.where(rgb < 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4) @ [0.2126, 0.7152, 0.0722]
+def luminance(main):
+    image = main.grab().toImage().convertToFormat(QImage.Format.Format_RGBX8888)
+    image = image.scaled(main.size())
+    pixels = np.frombuffer(bytes(image.constBits().asstring(image.sizeInBytes())), np.uint8)
+    levels = np.arange(256) / 255
+    linear = np.where(levels < 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+    return linear[pixels.reshape(image.height(), -1, 4)[..., :3]] @ [0.2126, 0.7152, 0.0722]
+
+
+def contrast(widget, main, screen):
+    """WCAG's ratio between the lightest and the darkest pixel of the widget. Its rim may show what is behind it."""
+    corner = widget.mapTo(main, widget.rect().topLeft())
+    light = screen[corner.y() :, corner.x() :][2 : widget.height() - 2, 2 : widget.width() - 2]
     return (light.max() + 0.05) / (light.min() + 0.05)
 
 
@@ -55,7 +61,7 @@ def assert_fits(window, dock, name):
     assert dock.widget().width() <= dock.viewport().width() < 400, name
 
 
-def test_with_nothing_open_each_dock_offers_to_open_something_and_leads_to_the_others(small):
+def test_with_nothing_open_each_dock_offers_to_open_something_and_leads_to_the_others(small, monkeypatch, tmp_path):
     dock = small.dock(DOCKS[-1])
     for name in DOCKS:
         dock.launcher.buttons[name].click()
@@ -64,6 +70,9 @@ def test_with_nothing_open_each_dock_offers_to_open_something_and_leads_to_the_o
         assert type(dock).__name__ == f"{name}Dock"
         assert dock.welcome.status.isVisible()
         assert_fits(small, dock, name)
+    monkeypatch.setattr(qt.QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path))
+    dock.welcome.folder.click()
+    assert "Choose Space Ranger's outs folder" in small.messages.pop()
     dock.welcome.sample.click()
     small.settle()
     assert small.adata.n_obs == ss.datasets.sample(raw=True).n_obs
@@ -98,6 +107,7 @@ def test_with_results_each_dock_fits_and_can_be_read_when_the_theme_is_switched(
         small.settle()
     docks = {name: small.dock(name) for name in DOCKS}
     docks["Image"].scale.value = 0.1
+    small.settle()
     assert docks["Image"].misfit.text()
     for theme in ("light", "dark"):
         small.viewer.theme = theme
@@ -107,15 +117,17 @@ def test_with_results_each_dock_fits_and_can_be_read_when_the_theme_is_switched(
             if name == "Clusters":
                 dock.findChild(Fold).button.click()
                 small.settle()
+                assert_fits(small, dock, "Choose q")
             for plot in filter(Plot.isVisible, dock.findChildren(Plot)):
                 pixels = small.pixels_of(plot)
                 # The lowest rows hold only the name of the axis.
                 letters = pixels[-14:][pixels[-14:, :, 3] > 200]
                 assert (letters[:, :3].mean() > 128) == (theme == "dark"), name
+            screen = luminance(main := small.viewer.window._qt_window)
             for widget in dock.findChildren((qt.QLabel, qt.QPushButton, Legend)):
                 has_ink = widget.maps if isinstance(widget, Legend) else widget.text()
                 if has_ink and widget.isEnabled() and not widget.visibleRegion().isEmpty():
-                    assert contrast(widget, small) >= 4.5, (theme, name, has_ink)
+                    assert contrast(widget, main, screen) >= 4.5, (theme, name, has_ink)
             if name == "Clusters":
                 dock.findChild(Fold).button.click()
 
@@ -132,7 +144,7 @@ def test_no_step_that_a_message_asks_for_needs_python():
     texts = [node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)]
     asking = [text for text in texts if isinstance(text, str) and re.search(r"Run ss\.\w+\.\w+ ", text)]
     assert asking
-    assert [text for text in map(for_the_mouse, asking) if "ss." in text and "Run ss" in text] == []
+    assert [text for text in map(for_the_mouse, asking) if "Run ss" in text] == []
 
 
 @pytest.mark.parametrize("tool", [ss.tl.markers, ss.tl.enhance, ss.pp.denoise])

@@ -32,6 +32,7 @@ def test_a_new_name_keeps_the_markers_and_the_domain_s_place_but_a_merger_makes_
     assert markers.run_bar.status.text().startswith("Stale")
     assert annotate.markers.text() == ""
     annotate.undo.click()
+    window.settle()
     assert markers.figures[0].isEnabled()
 
 
@@ -40,6 +41,7 @@ def test_a_comparison_follows_new_names(window, markers):
     markers.compare.click()
     window.settle()
     window.dock("Annotate").part.edit(rename={"2": "Rim"})
+    window.settle()
     assert markers.group.currentText() == "1 vs Rim"
     assert not markers.part.is_stale
 

@@ -24,7 +24,8 @@ N_NEIGHBORS = Number(
 BANDWIDTH = Number(
     "bandwidth",
     "Bandwidth",
-    "Multiplies the kernel's width. Low values follow fine structure and noise; high values keep broad trends.",
+    "How far likeness between spots reaches. Low values follow fine structure and noise; high values keep broad "
+    "trends. It multiplies the kernel's width.",
     default=1.0,
     low=0.01,
     high=100,
@@ -50,8 +51,8 @@ ALPHA = Number(
 TIME = Number(
     "t",
     "Time t",
-    "Steps of the walk. More steps shrink the finer components, so the broadest gradients dominate. "
-    "Pseudotime sums over all t, and does not change.",
+    "Higher lets the broadest gradients dominate the plot. It counts steps of a walk between similar spots. "
+    "Pseudotime does not change with it.",
     default=1.0,
     low=0,
     high=10_000,

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from ..data import keys
 from ..data.colours import PALETTE
+from .names import plain_name
 from .paper import FONT_SIZE, new_figure, style
 from .sketches import Histogram, draw_q_curve, label_q_axis
 
@@ -68,7 +69,7 @@ def _matrix(table: pd.DataFrame, shade: pd.DataFrame, title: str, unit: str, col
             range(n_columns), list(map(str, table.columns)), rotation=45, ha="right", rotation_mode="anchor"
         )
         axes.set_yticks(range(n_rows), list(map(str, table.index)))
-        axes.set(title=title, xlabel=table.columns.name, ylabel=table.index.name)
+        axes.set(title=title, xlabel=plain_name(table.columns.name), ylabel=plain_name(table.index.name))
         for (row, column), value in np.ndenumerate(table.to_numpy()) if table.size <= 600 else ():
             if np.isfinite(value):
                 ink = "white" if dark[row, column] else "black"

@@ -64,7 +64,7 @@ def draw_q_curve(axes: "Axes", table: pd.DataFrame) -> None:
     for q, value in curve[table["suggested"]].items():
         axes.plot([q], [value], "o", color=_MARK)
         axes.annotate(f"elbow: q = {q}", (q, value), (4, 7), textcoords="offset points")
-    axes.set_ylabel("Misfit (−log L / 1000)")
+    axes.set_ylabel("Misfit\n(−log L / 1000)")
     label_q_axis(axes)
 
 

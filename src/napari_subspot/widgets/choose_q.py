@@ -9,7 +9,7 @@ from .. import pl
 from ..pl.sketches import draw_q_curve
 from ..workspace.choosing import Choosing
 from ..workspace.workspace import Workspace
-from .controls import button, hint, row, stack
+from .controls import button, row, stack
 from .plots import FigureWindow, Plot
 
 
@@ -21,10 +21,12 @@ class ChooseQ(QWidget):
         self.scores = button(
             "All scores", "Open a figure of the fit, BIC, AIC and stability for each q.", self._show_scores
         )
-        self.plot = Plot(workspace, "each q", "Lower is a closer fit. Click a point to use its q.", (130, 130))
+        self.plot = Plot(
+            workspace, "each q", "Click a point to use its q. At the elbow, more clusters stop helping.", (115, 115)
+        )
         self.plot.clicked.connect(self._pick)
         self.plot.hide()
-        stack(self, row(self.run, self.scores), self.plot, hint("Click the elbow, where more clusters stop helping."))
+        stack(self, row(self.run, self.scores), self.plot)
 
     def refresh(self) -> None:
         part = self._workspace.part(Choosing)

@@ -105,7 +105,7 @@ class ClustersDock(Dock[Clustering]):
             return "Stale: an earlier step has changed. Press Run."
         if any(params[name] != getattr(options, name) for name in ("q", "delta", "nu", "method", "rng")):
             return f"Showing the last finished map: q = {params['q']}, δ = {params['delta']:g}, ν = {params['nu']:g}."
-        return f"{settled_text(record)} Next, see what the domains express in Markers."
+        return f"{settled_text(record)} Next: Markers."
 
     def _show_shares(self) -> None:
         with self.workspace.reporting():

@@ -51,7 +51,9 @@ class _Canvas(QWidget):
             pixels, (height, width) = self.rendering.rgba.tobytes(), self.rendering.rgba.shape[:2]
             image = QImage(pixels, width, height, QImage.Format.Format_RGBA8888)
             image.setDevicePixelRatio(ratio := self.devicePixelRatioF())
-            painter.drawImage(max(0, round((self.width() - width / ratio) / 2)), 0, image)
+            painter.drawImage(
+                round((self.width() - width / ratio) / 2), round((self.height() - height / ratio) / 2), image
+            )
         elif self._subject is not None:
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Drawing…")
         if self._subject is not None and self._asked != self._wanted:
@@ -133,6 +135,11 @@ class _Page(_Canvas):
     def __init__(self, workspace: Workspace, figure: Callable[[], "Figure"], job: str) -> None:
         super().__init__(workspace, job)
         self._subject = figure
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        if self.rendering is not None:
+            QPainter(self).fillRect(self.rect(), Qt.GlobalColor.white)
+        super().paintEvent(event)
 
     @staticmethod
     def _render(subject: Any, width: int, height: int, ratio: float, ink: str) -> "Rendering":

@@ -18,6 +18,7 @@ from .controls import (
     combo,
     control,
     form,
+    hint,
     more_settings,
     row,
     set_choices,
@@ -94,6 +95,7 @@ class ProgramsDock(Dock[Programs]):
         self.n_replicates.min = self.n_replicates.value = N_REPLICATES.low - 1
         self.n_replicates.native.setSpecialValueText("Auto")
         self.assemble(
+            hint("A program is a set of genes that rise and fall together. Each spot uses a mix of programs."),
             form(("Method", self.method), (K.label, row(self.k, self.choose_k)), ("Counts", self.layer)),
             self._labelling,
             self.run_bar,
@@ -142,7 +144,7 @@ class ProgramsDock(Dock[Programs]):
     def idle_text(self) -> str:
         part = self.part
         if not (record := part.record):
-            return "Press Run to find sets of genes that vary together."
+            return "Press Run to find the programs."
         if records.is_stale(part.adata, part.key):
             return "Stale: the counts have changed since. Press Run."
         if part.key == NMF:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data import annotation, keys
 from ..data.annotation import Clusters
+from ..data.exclusion import NO_THRESHOLDS, excluded
 from ..parameters.results import MAX_MITO, MIN_DEPTH, MIN_GENES
 from ..pl.sketches import Histogram
 from ..workspace.quality import Quality
@@ -81,7 +82,7 @@ class QualityDock(Dock[Quality]):
         names = Clusters.of(part.adata, annotation.labels_key(part.adata)).names
         set_choices(self.domain, [("Choose a domain…", None), *((name, name) for name in names)], None)
         self.summary.setText(part.summary)
-        self.reset.setEnabled(bool(part.thresholds))
+        self.reset.setEnabled(bool(excluded(part.adata).any()) or part.thresholds not in ({}, NO_THRESHOLDS))
         if self._drawn != (state := (part, part.measured, part.measure, part.thresholds)):
             self._drawn = state
             self.histogram.redraw(Histogram.of(part.adata, part.measure).draw if part.measured else None)

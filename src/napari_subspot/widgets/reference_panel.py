@@ -12,7 +12,7 @@ from ..data import keys, records
 from ..data.embeddings import JOINT, MOST_SETS, TRANSFERRED
 from ..data.sections import library_column
 from ..pl.names import plain_name
-from ..workspace.references import References, label_columns
+from ..workspace.references import References, grouping_columns
 from ..workspace.workspace import Workspace
 from .controls import button, check_box, combo, form, row, set_choices, stack, toggle
 from .dialogs import ask_what_to_open
@@ -68,13 +68,13 @@ class ReferencePanel(QWidget):
         adata = self._part.adata
         offered = [(name, str(id(reference))) for name, reference in self._part.choices]
         set_choices(self.reference, offered or [("Open another section, or a file", None)])
-        columns = [] if self._chosen is None else label_columns(self._chosen)
+        columns = [] if self._chosen is None else grouping_columns(self._chosen)
         set_choices(self.labels, [(plain_name(name), name) for name in columns] or [("No labels", None)])
         for key, made in self.shows.items():
             made.setEnabled(key in adata.obs)
             made.setChecked(self._workspace.display.shown == [key])
         # Clusters are what the data sets should share, not what tells them apart.
-        batches = [name for name in label_columns(adata, MOST_SETS) if not records.get(adata, name)]
+        batches = [name for name in grouping_columns(adata, MOST_SETS) if not records.get(adata, name)]
         current = self.batch.currentData() if self.batch.currentData() in batches else library_column(adata)
         set_choices(self.batch, [("Column…", None), *((plain_name(name), name) for name in batches)], current)
         self.embed.setEnabled(self.batch.currentData() is not None)

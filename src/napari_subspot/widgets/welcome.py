@@ -4,6 +4,7 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QWidget
 
+from ..io import can_read
 from ..workspace.workspace import Workspace
 from .controls import button, hint, row, stack, text_label
 from .dialogs import ask_for_folder, ask_what_to_open
@@ -36,4 +37,6 @@ class Welcome(QWidget):
     def _open(self, path: Path | None) -> None:
         if path is not None:
             with self._workspace.reporting():
+                if not can_read(path):
+                    raise ValueError(f"No section in {path.name}. Choose Space Ranger's outs folder, or an .h5ad file.")
                 self._workspace.viewer.open(path, plugin=PLUGIN)

@@ -38,7 +38,7 @@ class Quality(Part):
     @property
     def summary(self) -> str:
         total, left_out = int(in_tissue(self.adata).sum()), int(excluded(self.adata).sum())
-        return f"{total - left_out:,} of {total:,} spots are analysed; {left_out:,} are excluded."
+        return f"{total - left_out:,} of {total:,} spots in use, {left_out:,} excluded."
 
     def resume(self) -> None:
         if not self.measured and not self.running and self.adata.n_vars:

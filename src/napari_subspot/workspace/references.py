@@ -40,7 +40,7 @@ class References(Part):
         """A reference need have no positions, so it is not opened in the viewer."""
 
         def keep(reference: AnnData) -> None:
-            if not label_columns(reference):
+            if not grouping_columns(reference):
                 raise ValueError(f"{path} has no column of labels in obs, so it cannot be a reference.")
             self._file = path.name, reference
 
@@ -69,7 +69,7 @@ class References(Part):
         self._start("joint", lambda: _joint_embedding.prepare(self.adata, batch_key, options), done)
 
 
-def label_columns(adata: AnnData, most: int = _transfer_labels.MOST_LABELS) -> list[str]:
+def grouping_columns(adata: AnnData, most: int = _transfer_labels.MOST_LABELS) -> list[str]:
     """The columns of `obs` that sort the spots into 2 to `most` named groups."""
 
     def count(column: pd.Series) -> int:
