@@ -29,8 +29,9 @@ def all_labellings(q, delta):
 
 
 @numba.njit
-def draws_given_components(n, _seed, _done, model, units, components, _sums, tally, scratch):
-    whiten_components(components, scratch[1])
+def draws_given_components(n, state):
+    units = state.units
+    whiten_components(state.components, state.centres)
     labels, weights = (
         np.empty((n, len(units.labels)), np.uint8),
         np.empty((n, *units.weights.shape), np.float32),
@@ -39,7 +40,7 @@ def draws_given_components(n, _seed, _done, model, units, components, _sums, tal
     for sweep in range(n):
         for tile in range(len(units.features)):
             key = derive(derive(np.uint64(5), sweep), tile)
-            fits[sweep] += update_tile(key, tile, model, units, components.roots, scratch[1], tally, scratch[2])
+            fits[sweep] += update_tile(key, tile, state)
         labels[sweep], weights[sweep] = units.labels, units.weights
     return labels, weights.reshape(n, -1), fits
 
@@ -79,7 +80,7 @@ def test_label_frequencies_match_enumeration(nu, shared):
     labellings, log_prior = all_labellings(q, 1.0)
     exact = softmax(log_prior + log_density[np.arange(9), labellings].sum(axis=1))
 
-    drawn = draws_given_components(n, *chain._state())[0][:, TILING.slots]
+    drawn = draws_given_components(n, chain.state)[0][:, TILING.slots]
 
     marginals = np.tensordot(exact, labellings[:, :, None] == np.arange(q), 1)
     np.testing.assert_allclose((drawn[:, :, None] == np.arange(q)).mean(axis=0), marginals, atol=0.015)
@@ -91,7 +92,7 @@ def test_label_frequencies_match_enumeration(nu, shared):
 def test_weights_follow_their_gamma_and_the_fit_is_the_t_density():
     nu, d = 3.0, 5
     chain, features, log_density = fixed_chain(1, d, Model(1.5, nu), True, np.random.default_rng(1))
-    _, weights, fits = draws_given_components(10_000, *chain._state())
+    _, weights, fits = draws_given_components(10_000, chain.state)
     distance = (((features - chain.components.means[0]) @ chain.components.roots[0].T) ** 2).sum(axis=1)
     scaled = weights[:, TILING.slots] * (nu + distance) / 2
     assert stats.kstest(scaled.ravel(), stats.gamma((nu + d) / 2).cdf).pvalue > 0.001

@@ -56,6 +56,16 @@ def test_every_way_to_name_a_root_gives_one_result(spiral):
         assert spiral.obs["pseudotime"].equals(expected)
 
 
+def test_a_named_domain_is_a_root(section):
+    ss.tl.cluster(section, 3)
+    ss.tl.annotate(section, {"2": "germinal centre"})
+    with pytest.warns(UserWarning, match="disconnected"):
+        ss.tl.pseudotime(section, "germinal centre")
+    assert list(section.uns["pseudotime"]["params"]["root"]) == list(
+        section.obs_names[section.obs["spatial_cluster"] == "2"]
+    )
+
+
 @pytest.mark.parametrize("root", [-1, 256, "nowhere", [], [True, False], 1.5, None, np.zeros(256, bool)])
 def test_a_bad_root_is_refused_before_anything_is_stored(section, root):
     with pytest.raises(ValueError, match="root"):

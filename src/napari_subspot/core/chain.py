@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .model import FREE, TILE, Components, Model, Sums, Tally, Units
+from .model import FREE, TILE, Components, Model, State, Sums, Tally, Units
 from .sweeps import run_sweeps
 from .tiling import Tiling, lanes
 from .unit_update import N_LANE_ROWS
@@ -46,6 +46,10 @@ class Chain:
         self._scratch = (np.zeros((2, d, d)), np.zeros((q, d + 2)), lanes(d + 3 * q + 2 + N_LANE_ROWS))
 
     @property
+    def state(self) -> State:
+        return State(self.seed, self.model, self.units, self.components, self._sums, self.tally, *self._scratch)
+
+    @property
     def labels(self) -> np.ndarray:
         return self.units.labels[self.tiling.slots]
 
@@ -77,19 +81,7 @@ class Chain:
             total.fill(0)
 
     def _sweep(self, fits: np.ndarray) -> None:
-        run_sweeps(*self._state(), fits)  # type: ignore[call-arg]
-
-    def _state(self) -> tuple:
-        return (
-            self.seed,
-            self.sweeps,
-            self.model,
-            self.units,
-            self.components,
-            self._sums,
-            self.tally,
-            self._scratch,
-        )
+        run_sweeps(self.state, self.sweeps, fits)
 
 
 def _log_normaliser(nu: float, d: int) -> float:

@@ -31,5 +31,15 @@ def lanewise(function: Function) -> Function:
     return cast("Function", numba.njit(function, forceinline=True, **_HELPER))
 
 
+def inlined(function: Function) -> Function:
+    """A helper that only calls others. Each level of calls would optimise all the code below it once more."""
+    return cast("Function", numba.njit(function, inline="always", **_HELPER))
+
+
+def exposed(function: Function) -> Function:
+    """A helper as a kernel, which Python can call."""
+    return kernel(function.py_func)  # type: ignore[attr-defined]
+
+
 def is_compiled(function: Callable[..., Any]) -> bool:
     return bool(getattr(function, "signatures", True))

@@ -56,3 +56,18 @@ class Tally(NamedTuple):
 
     labels: np.ndarray  # float32 (tiles, q, TILE): P(z = k | rest)
     weights: np.ndarray  # float32 (tiles, TILE): E(w | rest)
+
+
+class State(NamedTuple):
+    """One chain."""
+
+    seed: np.uint64
+    model: Model
+    units: Units
+    components: Components
+    sums: Sums
+    tally: Tally
+    # The rest is scratch space.
+    matrices: np.ndarray  # (2, d, d)
+    centres: np.ndarray  # (q, d + 2): see `whiten_components`
+    lanes: np.ndarray  # float32 (d + 3q + 2 + N_LANE_ROWS, TILE)

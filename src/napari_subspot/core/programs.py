@@ -15,7 +15,7 @@ from .noise_rank import programs_above_noise
 from .products import Exact
 from .program_inputs import Inputs, Recipe, inputs_for
 from .replicates import MAX_PASSES, Effort, fit_replicates
-from .steps import Progress, Steps
+from .steps import Progress, Steps, relayed
 from .threads import serial_blas
 
 Result = TypeVar("Result")
@@ -251,11 +251,9 @@ def _staged(
     work: Generator[Progress | None, None, Result], stage: str, start: float | None = None, span: float = 0
 ) -> Steps[Result]:
     """`work` as one stage of a run, covering `span` of its progress from `start`."""
-    while True:
-        try:
-            with serial_blas():
-                step = next(work)
-        except StopIteration as end:
-            return end.value
-        done = (step and step.fraction) or 0
-        yield Progress(stage, None if start is None else start + span * done)
+
+    def change(step: Progress | None) -> Progress:
+        return Progress(stage, None if start is None else start + span * ((step and step.fraction) or 0))
+
+    with serial_blas():
+        return (yield from relayed(work, change))

@@ -64,7 +64,7 @@ class SubspotChain(Chain):
         return (*self.tally, self.latent.totals)
 
     def _sweep(self, fits: np.ndarray) -> None:
-        run_subspot_sweeps(*self._state(), fits, self.latent)  # type: ignore[call-arg]
+        run_subspot_sweeps(self.state, self.latent, self.sweeps, fits)
 
 
 def part_neighbours(lattice: Lattice, parts: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from .jit import helper
-from .model import FREE, TILE, Components, Model, Sums, Tally, Units
+from .model import FREE, TILE, Components, State, Sums, Units
 from .variates import derive, exp, fill_gamma, log, uniform
 from .vectors import add_products, combine_rows
 
@@ -57,20 +57,9 @@ def _distances(
 
 
 @helper
-def update_tile(
-    key: np.uint64,
-    tile: int,
-    model: Model,
-    units: Units,
-    roots: np.ndarray,
-    centres: np.ndarray,
-    tally: Tally,
-    work: np.ndarray,
-) -> float:
-    """Draw z and then w for one tile, and return its share of the pseudo-log-likelihood.
-
-    `work` is float32 scratch space of d + 3q + 2 + N_LANE_ROWS rows.
-    """
+def update_tile(key: np.uint64, tile: int, state: State) -> float:
+    """Draw z and then w for one tile, and return its share of the pseudo-log-likelihood."""
+    model, units, centres, tally, work = state.model, state.units, state.centres, state.tally, state.lanes
     q, d = len(centres), units.features.shape[1]
     white, distances = work[: d + 1], work[d + 1 : d + q + 1]
     odds, votes = work[d + q + 1 : d + 2 * q + 1], work[d + 2 * q + 1 : d + 3 * q + 2]
@@ -79,7 +68,7 @@ def update_tile(
     weights, filled, pull = units.weights[tile], units.filled[tile], units.pull[tile]
     labels, pinned = units.labels[tile * TILE : (tile + 1) * TILE], units.pinned[tile]
 
-    _distances(units.features[tile], roots, centres, white, distances)
+    _distances(units.features[tile], state.components.roots, centres, white, distances)
     for k in range(q + 1):
         for i in range(TILE):
             votes[k, i] = 0

@@ -9,16 +9,17 @@ from itertools import pairwise
 
 import numpy as np
 
+from . import sweeps
 from .chain import Chain
-from .component_update import draw_means, draw_precisions
-from .jit import kernel
-from .model import Components, Model, Sums, Tally, Units
+from .jit import exposed
+from .model import State, Sums
 from .threads import parallel_map
 from .tiling import lanes
-from .unit_update import add_tile, update_tile, whiten_components
-from .variates import derive
 
 _BLOCK_TILES = 64
+
+_sum_tiles, draw_components = exposed(sweeps.sum_tiles), exposed(sweeps.draw_components)
+_update_tiles = exposed(sweeps.update_tiles)
 
 
 class WideChain(Chain):
@@ -29,64 +30,19 @@ class WideChain(Chain):
         return [list(pairwise([*range(first, end, _BLOCK_TILES), end])) for first, end in edges]
 
     def _sweep(self, fits: np.ndarray) -> None:
-        matrices, centres, _ = self._scratch
-        for sweep in range(len(fits)):
+        for place, sweep in enumerate(range(self.sweeps, self.sweeps + len(fits))):
             parts = parallel_map(self._sum, [block for colour in self._blocks for block in colour])
             sums = Sums(*(np.sum(part, axis=0) for part in zip(*parts, strict=True)))
-            number = self.sweeps + sweep
-            draw_components(self.seed, number, self.model, sums, self.components, matrices, centres)
-            update = partial(self._update, number)
-            fits[sweep] = sum(sum(parallel_map(update, colour)) for colour in self._blocks)
+            draw_components(self.state._replace(sums=sums), sweep)
+            fits[place] = sum(sum(parallel_map(partial(self._update, sweep), colour)) for colour in self._blocks)
 
     def _sum(self, block: tuple[int, int]) -> Sums:
-        sums = Sums(*map(np.zeros_like, self._sums))
-        _sum_tiles(*block, self.units, sums, lanes(2))
+        sums = Sums(*map(np.empty_like, self.state.sums))
+        _sum_tiles(self._for_one_thread()._replace(sums=sums), *block)
         return sums
 
-    def _update(self, number: int, block: tuple[int, int]) -> float:
-        _, centres, work = self._scratch
-        roots = self.components.roots
-        return _update_tiles(
-            self.seed, number, *block, self.model, self.units, roots, centres, self.tally, lanes(len(work))
-        )
+    def _update(self, sweep: int, block: tuple[int, int]) -> float:
+        return _update_tiles(self._for_one_thread(), sweep, *block)
 
-
-@kernel
-def _sum_tiles(first: int, end: int, units: Units, sums: Sums, work: np.ndarray) -> None:
-    for tile in range(first, end):
-        add_tile(tile, units, sums, work)
-
-
-@kernel
-def draw_components(
-    seed: np.uint64,
-    number: int,
-    model: Model,
-    sums: Sums,
-    components: Components,
-    matrices: np.ndarray,
-    centres: np.ndarray,
-) -> None:
-    key = derive(seed, number)
-    draw_means(derive(key, 0), model, sums, components, matrices)
-    draw_precisions(derive(key, 1), model, sums, components, matrices)
-    whiten_components(components, centres)
-
-
-@kernel
-def _update_tiles(
-    seed: np.uint64,
-    number: int,
-    first: int,
-    end: int,
-    model: Model,
-    units: Units,
-    roots: np.ndarray,
-    centres: np.ndarray,
-    tally: Tally,
-    work: np.ndarray,
-) -> float:
-    key, fit = derive(seed, number), 0.0
-    for tile in range(first, end):
-        fit += update_tile(derive(key, 2 + tile), tile, model, units, roots, centres, tally, work)
-    return fit
+    def _for_one_thread(self) -> State:
+        return self.state._replace(lanes=lanes(len(self.state.lanes)))

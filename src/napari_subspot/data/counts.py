@@ -52,6 +52,7 @@ def find_counts(adata: AnnData, layer: str | None = None) -> Counts:
     if layer is not None and layer not in layers:
         raise ValueError(f"layer {layer!r} is not in the data. Its layers are {layers}.")
     if layer is not None:
+        records.require_fresh(adata, layer)
         places = [(f"layers[{layer!r}]", adata.layers[layer], None)]
     else:
         places = [("X", adata.X, None)]

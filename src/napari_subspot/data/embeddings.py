@@ -9,6 +9,7 @@ from scipy import sparse
 
 from . import keys, records
 from .representations import take_features
+from .sections import rows_by
 
 DIFFUSION = "X_diffusion"
 PSEUDOTIME = "pseudotime"
@@ -30,13 +31,6 @@ def basis_key(key: str) -> str:
 def rank_key(key: str) -> str:
     """In `obs`: a pseudotime's order alone."""
     return f"{key}_rank"
-
-
-def claim_with(adata: AnnData, key: str, slot: Any, companion: str, its_slot: Any) -> None:
-    """Refuse to write a result, or the entry that goes with it, over the user's own."""
-    records.claim(adata, key, slot)
-    if records.get(adata, key) is None:
-        records.claim(adata, companion, its_slot)
 
 
 def landmark_key(key: str) -> str:
@@ -95,12 +89,9 @@ def groups_of(adata: AnnData, key: str, rows: np.ndarray) -> dict[str, np.ndarra
     """The rows of each data set named in `obs[key]`, in order of name or category."""
     if key not in adata.obs:
         raise ValueError(f"batch_key {key!r} is not a column of obs, which has {list(adata.obs)}.")
-    codes, names = pd.factorize(adata.obs[key].iloc[rows], sort=True)
-    if (codes < 0).any():
-        raise ValueError(f"{(codes < 0).sum()} spots have no data set in obs[{key!r}].")
-    if len(names) > MOST_SETS:
-        raise ValueError(f"obs[{key!r}] names {len(names):,} data sets; the limit is {MOST_SETS}.")
-    return {str(name): rows[codes == code] for code, name in enumerate(names)}
+    if (count := adata.obs[key].iloc[rows].nunique()) > MOST_SETS:
+        raise ValueError(f"obs[{key!r}] names {count:,} data sets; the limit is {MOST_SETS}.")
+    return rows_by(adata, key, rows, "data set")
 
 
 def made_by(adata: AnnData, key: str, tool: str) -> Any:

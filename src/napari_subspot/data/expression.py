@@ -8,7 +8,6 @@ from anndata import AnnData
 from scipy import sparse
 
 from ..core.features import log_normalise, row_totals
-from . import records
 from .counts import Counts, find_counts
 from .representations import spread
 from .sections import analysed_rows
@@ -25,8 +24,6 @@ class Expression:
 
     @classmethod
     def of(cls, adata: AnnData, layer: str | None = None) -> "Expression":
-        if layer is not None:
-            records.require_fresh(adata, layer)
         return cls(find_counts(adata, layer), analysed_rows(adata))
 
     @cached_property

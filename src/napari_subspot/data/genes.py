@@ -1,4 +1,4 @@
-"""Genes by name, and their expression on the scale that every map uses."""
+"""Genes by name."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches

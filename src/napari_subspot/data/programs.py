@@ -67,8 +67,6 @@ class Source:
         for size, what in ((len(rows), "spots"), (int(counts.is_gene.sum()), "genes")):
             if k > size:
                 raise ValueError(f"k is {k}, but there are only {size} {what}. Ask for fewer programs.")
-        if layer is not None:
-            records.require_fresh(adata, layer)
         return cls(counts, rows, records.runs_of(adata, [layer]), slots)
 
     def store(self, adata: AnnData, found: Programs, tool: str, params: dict[str, Any], **more: Any) -> list[str]:

@@ -95,6 +95,13 @@ def claim(adata: AnnData, key: str, *slots: Any) -> None:
         )
 
 
+def claim_with(adata: AnnData, key: str, slot: Any, companion: str, its_slot: Any) -> None:
+    """Refuse to write a result, or the entry that goes with it, over the user's own."""
+    claim(adata, key, slot)
+    if get(adata, key) is None:
+        claim(adata, companion, its_slot)
+
+
 def owner_of(adata: AnnData, column: str | None) -> str | None:
     """The key of the record behind a column of `obs`."""
     for key in adata.uns:

@@ -137,10 +137,7 @@ def sections_of(
     if (column := library_column(adata, library_key)) is None:
         groups = {next(iter(libraries)) if len(libraries) == 1 and _UNNAMED not in libraries else "": rows}
     else:
-        codes, names = pd.factorize(adata.obs[column].iloc[rows], sort=True)
-        if (codes < 0).any():
-            raise ValueError(f"{(codes < 0).sum()} spots have no section in obs[{column!r}].")
-        groups = {str(name): rows[codes == code] for code, name in enumerate(names)}
+        groups = rows_by(adata, column, rows, "section")
     entry_of = {name: name if name in libraries else entry_key(name) for name in groups}
     if len(groups) == len(libraries) == 1 and (column is None or adata.obs[column].nunique() == 1):
         entry_of = dict(zip(groups, libraries, strict=True))
@@ -153,6 +150,14 @@ def sections_of(
         graph = None if connectivity_key is None else _graph(adata, connectivity_key, members)
         sections.append(Section(name, members, xy[members], index, _Entry(adata.uns, entry_of[name]), graph))
     return sections
+
+
+def rows_by(adata: AnnData, column: str, rows: np.ndarray, what: str) -> dict[str, np.ndarray]:
+    """`rows` split by their value in a column of `obs`, in order of name or category."""
+    codes, names = pd.factorize(adata.obs[column].iloc[rows], sort=True)
+    if (codes < 0).any():
+        raise ValueError(f"{(codes < 0).sum()} spots have no {what} in obs[{column!r}].")
+    return {str(name): rows[codes == code] for code, name in enumerate(names)}
 
 
 def _graph(adata: AnnData, key: str, members: np.ndarray) -> sparse.csr_array:

@@ -1,6 +1,6 @@
 """Features for clustering."""
 
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 from anndata import AnnData
@@ -15,6 +15,21 @@ from ..data.representations import spread
 from ..data.sections import Section, analysed_rows, library_column, sections_of
 from ..parameters.clustering import N_COMPS, N_GENES, REDUCE_METHOD
 from ..runs import Run, execute
+
+
+@dataclass
+class Options:
+    """The arguments of `reduce`, checked."""
+
+    method: str = REDUCE_METHOD.default
+    n_comps: int = N_COMPS.default
+    n_genes: int = N_GENES.default
+    layer: str | None = None
+    library_key: str | None = None
+
+    def __post_init__(self) -> None:
+        self.method = REDUCE_METHOD.check(self.method)
+        self.n_comps, self.n_genes = N_COMPS.check(self.n_comps), N_GENES.check(self.n_genes)
 
 
 def reduce(
@@ -38,53 +53,24 @@ def reduce(
 
     Writes `obsm[key_added]` (NaN off tissue), the loadings in `varm[key_added]`, and `uns[key_added]`.
     """
-    execute(
-        prepare(
-            adata,
-            method=method,
-            n_comps=n_comps,
-            n_genes=n_genes,
-            layer=layer,
-            library_key=library_key,
-            key_added=key_added,
-        )
-    )
+    execute(prepare(adata, Options(method, n_comps, n_genes, layer, library_key), key_added))
 
 
-def prepare(
-    adata: AnnData,
-    *,
-    method: str = REDUCE_METHOD.default,
-    n_comps: int = N_COMPS.default,
-    n_genes: int = N_GENES.default,
-    layer: str | None = None,
-    library_key: str | None = None,
-    key_added: str = keys.REDUCED,
-) -> Run[None]:
-    params = {
-        "method": REDUCE_METHOD.check(method),
-        "n_comps": (n_comps := N_COMPS.check(n_comps)),
-        "n_genes": (n_genes := N_GENES.check(n_genes)),
-        "layer": layer,
-        "library_key": library_key,
-    }
-    library_column(adata, library_key)
+def prepare(adata: AnnData, options: Options, key_added: str = keys.REDUCED) -> Run[None]:
+    params, sizes, layer = asdict(options), (options.n_genes, options.n_comps), options.layer
+    library_column(adata, options.library_key)
     records.claim(adata, key_added, adata.obsm, adata.varm)
     counts, rows = find_counts(adata, layer), analysed_rows(adata)
     if len(rows) < 3:
         raise ValueError(f"{len(rows)} spots are too few to reduce.")
-    if layer is not None:
-        records.require_fresh(adata, layer)
     inputs = records.runs_of(adata, [keys.EXCLUDED, layer])
-    sections = _placed(adata, rows, library_key) if params["method"] == "auto" else []
+    sections = _placed(adata, rows, options.library_key) if options.method == "auto" else []
 
     def steps() -> Steps[Reduction]:
         if not sections:
-            return (yield from published_components(counts.csr(rows, genes_only=True), n_genes, n_comps))
+            return (yield from published_components(counts.csr(rows, genes_only=True), *sizes))
         graph = Graph.of([section.geometry for section in sections])
-        found = yield from spatial_components(
-            counts.csr(graph.rows, genes_only=True), graph.neighbours, n_genes, n_comps
-        )
+        found = yield from spatial_components(counts.csr(graph.rows, genes_only=True), graph.neighbours, *sizes)
         return replace(found, scores=found.scores[np.argsort(graph.rows)])
 
     def commit(found: Reduction) -> None:

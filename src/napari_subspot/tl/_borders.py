@@ -9,7 +9,7 @@ from ..core.geometry import Graph
 from ..core.steps import at_once
 from ..data.annotation import labels_key
 from ..data.clusters import labelled_rows
-from ..data.sections import sections_of
+from ..data.sections import section_codes, sections_of
 from ..runs import Run, execute, seed_of
 
 
@@ -36,7 +36,7 @@ def prepare(adata: AnnData, key: str | None = None, library_key: str | None = No
         graph = Graph.of([section.geometry for section in sections])
         unit, side = np.nonzero(graph.neighbours >= 0)
         edges = sparse.csr_matrix((np.ones(len(unit)), (unit, graph.neighbours[unit, side])), (len(rows),) * 2)
-        section = np.repeat([section.name for section in sections], [len(section.rows) for section in sections])
+        section = section_codes(sections)
         obs = pd.DataFrame({"label": labels[np.searchsorted(rows, graph.rows)], "section": pd.Categorical(section)})
         bare = AnnData(obs=obs.rename(index=str), obsp={"spatial_connectivities": edges})
         options = {"library_key": "section"} if len(sections) > 1 else {}

@@ -11,7 +11,7 @@ from ..core.batches import correct_batches
 from ..core.diffusion import Spectrum, Walk
 from ..core.steps import Steps
 from ..data import records
-from ..data.embeddings import DIFFUSION, basis_key, check_size, claim_with, take_points
+from ..data.embeddings import DIFFUSION, basis_key, check_size, take_points
 from ..data.representations import spread
 from ..data.sections import analysed_rows, library_column
 from ..parameters.clustering import N_COMPS
@@ -135,7 +135,7 @@ def points_of(adata: AnnData, options: Options, rows: np.ndarray) -> Steps[np.nd
 
 
 def _check_request(adata: AnnData, options: Options, key: str) -> np.ndarray:
-    claim_with(adata, key, adata.obsm, basis_key(key), adata.obsm)
+    records.claim_with(adata, key, adata.obsm, basis_key(key), adata.obsm)
     if key == options.use_rep:
         raise ValueError(f"key_added {key!r} would replace the features that the map is made from.")
     library_column(adata, options.library_key)

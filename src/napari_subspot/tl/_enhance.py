@@ -1,7 +1,7 @@
 """Clusters at subspot resolution."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,24 @@ from ..parameters.clustering import DELTA, MOST_SUBSPOTS, N_SWEEPS, NU, SUBSPOTS
 from ..pp._reduce import default_features
 from ..runs import Run, execute, seed_of
 from ._cluster import corrects_batches, default_delta
+
+
+@dataclass
+class Options:
+    """The arguments of `enhance`, checked. Those that are None follow the clustering."""
+
+    delta: float | None = None
+    nu: float | None = None
+    n_sweeps: int | None = None
+    per_side: int = SUBSPOTS_PER_SIDE.default
+    tether: float = TETHER.default
+    anchored: bool | None = None
+    key: str = keys.CLUSTER
+    rng: int = 0
+
+    def __post_init__(self) -> None:
+        self.n_sweeps, self.per_side = N_SWEEPS.check_optional(self.n_sweeps), SUBSPOTS_PER_SIDE.check(self.per_side)
+        self.tether = TETHER.check(self.tether)
 
 
 def enhance(
@@ -47,41 +65,20 @@ def enhance(
     names and colours, its weight and confidence, `obsm["spatial"]`, and the mean of the latent features under
     the key that the clustering used.
     """
-    run = prepare(
-        adata,
-        delta=delta,
-        nu=nu,
-        n_sweeps=n_sweeps,
-        per_side=per_side,
-        tether=tether,
-        anchored=anchored,
-        key=key,
-        rng=rng,
-    )
-    return execute(run)
+    return execute(prepare(adata, Options(delta, nu, n_sweeps, per_side, tether, anchored, key, seed_of(rng))))
 
 
-def prepare(
-    adata: AnnData,
-    *,
-    delta: float | None = None,
-    nu: float | None = None,
-    n_sweeps: int | None = None,
-    per_side: int = SUBSPOTS_PER_SIDE.default,
-    tether: float = TETHER.default,
-    anchored: bool | None = None,
-    key: str = keys.CLUSTER,
-    rng: int | np.random.Generator | None = 0,
-) -> Run[AnnData]:
+def prepare(adata: AnnData, options: Options) -> Run[AnnData]:
     """Previews are `Fit`s in the order of the subspots to come, with labels that are codes of `obs[key]`."""
-    earlier, sections, parts = plan(adata, key, SUBSPOTS_PER_SIDE.check(per_side))
+    key = options.key
+    earlier, sections, parts = plan(adata, options)
     settings = core.Settings(
-        DELTA.check(earlier.get("delta", default_delta(sections)) if delta is None else delta),
-        NU.check(earlier.get("nu", NU.default) if nu is None else nu),
-        TETHER.check(tether),
-        seed_of(rng),
-        earlier.get("method") != "bayesspace" if anchored is None else bool(anchored),
-        N_SWEEPS.check_optional(n_sweeps),
+        DELTA.check(earlier.get("delta", default_delta(sections)) if options.delta is None else options.delta),
+        NU.check(earlier.get("nu", NU.default) if options.nu is None else options.nu),
+        options.tether,
+        options.rng,
+        earlier.get("method") != "bayesspace" if options.anchored is None else bool(options.anchored),
+        options.n_sweeps,
     )
     rows = np.concatenate([section.geometry.rows for section in sections])
     use_rep = earlier.get("use_rep") or default_features(adata)
@@ -90,13 +87,7 @@ def prepare(
     names, colours = list(map(str, column.categories)), colours_of(adata, key, len(column.categories))
     used, labels = np.unique(column.codes[rows], return_inverse=True)
     inputs = records.runs_of(adata, [key, use_rep])
-    params: dict[str, object] = {
-        "delta": settings.delta,
-        "nu": settings.nu,
-        "n_sweeps": settings.n_sweeps,
-        "rng": settings.seed,
-    }
-    params |= {"per_side": int(per_side), "tether": settings.tether, "anchored": settings.anchored, "key": key}
+    params = asdict(options) | {"delta": settings.delta, "nu": settings.nu, "anchored": settings.anchored}
     notes = []
     if is_nonlinear(adata, use_rep):
         notes.append(f"{use_rep} is not linear in expression, so treating a spot as its subspots' mean is approximate.")
@@ -125,14 +116,15 @@ def prepare(
         records.store(subspots, key, "tl.enhance", params, run, inputs, **more, **clusters.diagnostics(fit))
         if (found := len(pd.unique(fit.labels))) < len(used):
             notes.append(f"Only {found} of the {len(used)} clusters survived among the subspots.")
-        notes.extend(clusters.unsettled_note(fit, n_sweeps))
+        notes.extend(clusters.unsettled_note(fit, options.n_sweeps))
         return subspots
 
     return Run("Subspots", steps(), commit, notes)
 
 
-def plan(adata: AnnData, key: str, per_side: int) -> tuple[dict, list[Section], int]:
+def plan(adata: AnnData, options: Options) -> tuple[dict, list[Section], int]:
     """The clustering's settings, its sections, and the number of subspots in a spot."""
+    key = options.key
     if is_subspots(adata):
         raise ValueError("These are subspots already. Enhance the spots that they came from.")
     if key not in adata.obs:
@@ -147,7 +139,7 @@ def plan(adata: AnnData, key: str, per_side: int) -> tuple[dict, list[Section], 
     kinds = {lattice.hexagonal for lattice in lattices_of(sections)}
     if len(kinds) > 1:
         raise ValueError("Hexagonal and square sections cannot be enhanced together. Enhance each on its own.")
-    parts = 6 if kinds.pop() else per_side**2
+    parts = 6 if kinds.pop() else options.per_side**2
     if len(rows) * parts > MOST_SUBSPOTS:
         raise ValueError(
             f"That would be {len(rows) * parts:,} subspots; the limit is {MOST_SUBSPOTS:,}. Enhance a region."

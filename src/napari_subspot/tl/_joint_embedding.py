@@ -19,7 +19,6 @@ from ..data.embeddings import (
     FEWEST_IN_SET,
     JOINT,
     check_size,
-    claim_with,
     groups_of,
     landmark_key,
     made_by,
@@ -102,7 +101,7 @@ def prepare(
     layer: str | None = None,
     key_added: str = JOINT,
 ) -> Run[None]:
-    claim_with(adata, key_added, adata.obsm, landmark_key(key_added), adata.obs)
+    records.claim_with(adata, key_added, adata.obsm, landmark_key(key_added), adata.obs)
     if key_added == use_rep:
         raise ValueError(f"key_added {key_added!r} would replace the features that the embedding is made from.")
     groups = groups_of(adata, batch_key, analysed_rows(adata))
@@ -113,8 +112,6 @@ def prepare(
     points = None if use_rep is None else [take_points(adata, use_rep, members) for members in groups.values()]
     if points is None:
         counts, names = find_counts(adata, layer), adata.var_names.to_numpy(object)
-    if layer is not None:
-        records.require_fresh(adata, layer)
     params = {"batch_key": batch_key, "use_rep": use_rep, "layer": layer, **asdict(options)}
     inputs, notes = records.runs_of(adata, [use_rep or layer]), list[str]()
     facts: dict[str, Any] = {"data_sets": list(groups)}

@@ -10,7 +10,8 @@ from anndata import AnnData
 from ..core.pseudotime import diffusion_time, diffusion_time_in_piece, flood_time
 from ..core.steps import Steps, at_once
 from ..data import keys, records
-from ..data.embeddings import DIFFUSION, PSEUDOTIME, basis_key, claim_with, made_by, rank_key
+from ..data.annotation import labels_key
+from ..data.embeddings import DIFFUSION, PSEUDOTIME, basis_key, made_by, rank_key
 from ..data.representations import spread
 from ..data.sections import analysed_rows
 from ..parameters.embeddings import MIN_FLOODED, N_FLOODS, PSEUDOTIME_METHOD
@@ -40,7 +41,7 @@ def pseudotime(
         A spot's name or row number; a list of these or a boolean mask; or the name of a cluster.
     cluster_key
         The column of `obs` in which `root` is a label. Without it, text that is no spot's name is looked for
-        among the spatial clusters.
+        among the named domains and the spatial clusters.
     method
         `"dpt"` is diffusion pseudotime. `"flood"` is URD's mean arrival of `n_floods` random floods, each of which
         ends after a step that reaches fewer than `min_flooded` spots.
@@ -109,8 +110,10 @@ def root_rows(adata: AnnData, root: Root, cluster_key: str | None = None) -> np.
     """The analysed rows that `root` stands for."""
     given = np.atleast_1d(np.asarray(root))
     is_cluster = keys.CLUSTER in adata.obs and given.dtype.kind == "U" and not adata.obs_names.isin(given).any()
-    if cluster_key is not None or is_cluster:
-        chosen = _members(adata, cluster_key or keys.CLUSTER, given.astype(str))
+    if cluster_key is None and is_cluster:
+        cluster_key = labels_key(adata) if adata.obs[labels_key(adata)].isin(given).any() else keys.CLUSTER
+    if cluster_key is not None:
+        chosen = _members(adata, cluster_key, given.astype(str))
     elif given.dtype == bool:
         if given.shape != (adata.n_obs,):
             raise ValueError(f"root is a mask of shape {given.shape}, but there are {adata.n_obs} spots.")
@@ -141,7 +144,7 @@ def _members(adata: AnnData, key: str, labels: np.ndarray) -> np.ndarray:
 
 
 def _check_request(adata: AnnData, method: str, n_floods: int, min_flooded: int, key: str) -> dict[str, Any]:
-    claim_with(adata, key, adata.obs, rank_key(key), adata.obs)
+    records.claim_with(adata, key, adata.obs, rank_key(key), adata.obs)
     return {
         "method": PSEUDOTIME_METHOD.check(method),
         "n_floods": N_FLOODS.check(n_floods),

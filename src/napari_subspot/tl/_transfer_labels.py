@@ -13,7 +13,7 @@ from ..data import keys, records
 from ..data.clusters import categorical
 from ..data.colours import colours_of
 from ..data.counts import find_counts
-from ..data.embeddings import TRANSFERRED, claim_with, groups_of
+from ..data.embeddings import TRANSFERRED, groups_of
 from ..data.matching import matching_genes
 from ..data.representations import spread
 from ..data.sections import analysed_rows, library_column
@@ -67,7 +67,7 @@ def prepare(
     key_added: str = TRANSFERRED,
 ) -> Run[None]:
     n_neighbors = N_VOTERS.check(n_neighbors)
-    claim_with(adata, key_added, adata.obs, keys.confidence(key_added), adata.obs)
+    records.claim_with(adata, key_added, adata.obs, keys.confidence(key_added), adata.obs)
     labels, known = _labels(reference, labels_key)
     colours = colours_of(reference, labels_key, len(labels.categories))
     rows, column = analysed_rows(adata), library_column(adata, library_key)
@@ -75,8 +75,6 @@ def prepare(
     check_sets(groups)
     check_sets({"reference": known})
     counts, their_counts = find_counts(adata, layer), find_counts(reference, reference_layer)
-    if layer is not None:
-        records.require_fresh(adata, layer)
     gene_tables = AnnData(var=pd.DataFrame(adata.var).copy()), AnnData(var=pd.DataFrame(reference.var).copy())
     params = {"labels_key": labels_key, "n_neighbors": n_neighbors, "layer": layer, **asdict(options)}
     params |= {"reference_layer": reference_layer, "library_key": library_key}

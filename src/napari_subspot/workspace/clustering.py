@@ -134,7 +134,7 @@ class Clustering(Part):
             then()
 
         key = _reduce.default_features(self.adata)
-        self._start(job, lambda: _reduce.prepare(self.adata, key_added=key, **self.recipe), done)
+        self._start(job, lambda: _reduce.prepare(self.adata, _reduce.Options(**self.recipe), key), done)
 
     def setting(self) -> tuple[_cluster.Options, list[Section], dict]:
         """What a run with the present controls needs, with the cache that belongs to its features."""

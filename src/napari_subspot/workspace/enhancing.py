@@ -13,7 +13,6 @@ from ..data import annotation, keys, records
 from ..data.annotation import Clusters, Edits
 from ..data.mosaics import whole_mosaics
 from ..data.subspots import enhancement_record
-from ..parameters.clustering import SUBSPOTS_PER_SIDE
 from ..pl.maps import Categories, column_map, domain_map
 from ..runs import Run
 from ..tl import _enhance
@@ -84,10 +83,9 @@ class Enhancing(Part):
 
     def _prepare(self, board: list[Board]) -> Run[AnnData]:
         """Drawing the subspots' raster is the first step, and leaves it in `board`."""
-        run = _enhance.prepare(self.adata, **self.options)
-        _, sections, parts = _enhance.plan(
-            self.adata, keys.CLUSTER, self.options.get("per_side", SUBSPOTS_PER_SIDE.default)
-        )
+        options = _enhance.Options(**self.options)
+        run = _enhance.prepare(self.adata, options)
+        _, sections, parts = _enhance.plan(self.adata, options)
         key = (parts, records.fingerprint(*(section.rows for section in sections)))
 
         def steps() -> Steps[Fit]:

@@ -1,6 +1,5 @@
 """One viewer's studies, jobs and display."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -91,13 +90,6 @@ class Workspace:
             self.study_closed.emit(study)
         with self.display.batch():
             self.jobs.poll()
-
-    def wait(self) -> None:
-        """Block until all work, and all that it leads to, is committed. For use without an event loop."""
-        self.poll()
-        while self.jobs.busy:
-            time.sleep(0.005)
-            self.poll()
 
     def switch(self, study: Study | None) -> None:
         if study is not self.study:
