@@ -9,7 +9,6 @@ import pandas as pd
 from qtpy.QtWidgets import QWidget
 
 from ..io.writing import write_csv
-from ..workspace.genes import Genes
 from ..workspace.marking import Marking
 from ..workspace.saving import save_file
 from .controls import Fold, button, combo, form, row, set_choices, stack
@@ -39,7 +38,7 @@ class MarkersDock(Dock[Marking]):
         self.run_bar = RunBar("Find markers", "Test each domain against the rest, or stop.", self.start_or_stop)
         self.group = combo("Whose markers to list.", lambda _: self.refresh())
         self.table = Table(_COLUMNS, "Click a gene to see it on the tissue, or a heading to sort.")
-        self.table.chosen.connect(lambda gene: self.workspace.part(Genes).show([gene["names"]]))
+        self.table.chosen.connect(lambda gene: self.part.show_gene(gene["names"]))
         self._listed: tuple[Any, Any] = (None, None)
         self.figures = [
             button("Heat map", "Each domain's best markers, across the spots.", self._draw),

@@ -15,6 +15,7 @@ from ..pl.marker_values import MarkerValues, marker_values
 from ..runs import Run
 from ..tl import _borders, _markers
 from .clustering import Clustering
+from .genes import Genes
 from .part import Part
 from .study import Study
 
@@ -90,6 +91,12 @@ class Marking(Part):
         if (table := self.table) is None:
             return []
         return list(table["names"].iloc[np.flatnonzero(table["group"] == domain)[:count]])
+
+    def show_gene(self, name: str) -> None:
+        """Without any comparison with denoised counts that was left on, which would halve the map."""
+        genes = self.workspace.part(Genes)
+        genes.versions = [version for version in genes.versions if version in ("Raw", "Enhanced")] or ["Raw"]
+        genes.show([name])
 
     def request(self) -> None:
         self._test(lambda: _markers.prepare(self.adata, layer=self._layer), [])
