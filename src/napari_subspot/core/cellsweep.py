@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .cellsweep_step import Barcodes, Common, Expected, Profiles, expect, expect_common
+from .cellsweep_step import STRIP, Barcodes, Common, Expected, Profiles, expect, expect_common
 from .features import column_totals, row_totals
 from .steps import Progress, Steps
 from .threads import kept_threads, parallel_map
@@ -131,14 +131,14 @@ class Mixture:
         wanted = (want_likelihood, not self.has_empties)
         out = np.empty(0, np.float32) if out is None else out
 
-        common, rest = (None, self.barcodes) if len(out) or not self.has_empties else self._split
+        common, rest = (None, self.barcodes) if len(out) else self._split
 
         def of_block(block: int) -> np.ndarray:
             expected = Expected(self._expected.own[block], self._expected.ambient[block])
             first, last = self._edges[block : block + 2]
             found = np.array(expect(first, last, self.barcodes, rest, profiles, wanted, expected, out))
             if common is not None:
-                found += expect_common(first, last, self.barcodes, common, profiles, want_likelihood, expected.own)
+                found += expect_common(first, last, self.barcodes, common, profiles, wanted, expected)
             return found
 
         likelihood, bulk_counts = np.sum(parallel_map(of_block, range(len(self._edges) - 1)), axis=0)
@@ -154,7 +154,10 @@ class Mixture:
         dense = sparse.csr_array((as_bytes * taken, cells.indices, cells.indptr), cells.shape)[:, is_common]
         starts = np.append(0, np.cumsum(~taken))[cells.indptr]
         rest = self.barcodes._replace(starts=starts, genes=genes[~taken], counts=counts[~taken])
-        return Common(np.flatnonzero(is_common), dense[self.barcodes.order].toarray()), rest
+        dense = dense[self.barcodes.order]
+        dense.resize(cells.shape[0], dense.shape[1] + -dense.shape[1] % STRIP)
+        strips = dense.toarray().reshape(cells.shape[0], dense.shape[1] // STRIP, STRIP).swapaxes(0, 1)
+        return Common(np.flatnonzero(is_common), np.ascontiguousarray(strips)), rest
 
     def _new_alpha(self) -> np.ndarray:
         return self.barcodes.sums[:, 0] / np.maximum(self.barcodes.sums.sum(axis=1), _TINY)

@@ -8,6 +8,9 @@ from numpy import float32 as f32
 from .jit import helper, kernel
 from .variates import log
 
+STRIP = 1024
+"""Common genes that are taken together, for all barcodes, so that their profiles stay in the nearest cache."""
+
 _TINY = f32(1e-12)
 
 
@@ -26,7 +29,7 @@ class Common(NamedTuple):
     """Genes that many barcodes have, as rows of bytes that vector instructions can run along."""
 
     genes: np.ndarray
-    counts: np.ndarray  # uint8 (barcodes in their order, genes)
+    counts: np.ndarray  # uint8 (strips, barcodes in their order, STRIP), padded with zeros
 
 
 class Profiles(NamedTuple):
@@ -119,10 +122,10 @@ def _attribute(
 
 @helper
 def _log_likelihood(counts: np.ndarray, chi: np.ndarray) -> float:
-    total = 0.0
+    total = f32(0)
     for j in range(len(counts)):
-        total += float(f32(counts[j]) * log(chi[j]))
-    return total
+        total += f32(counts[j]) * log(chi[j])
+    return float(total)
 
 
 @kernel
@@ -132,55 +135,58 @@ def expect_common(
     barcodes: Barcodes,
     common: Common,
     profiles: Profiles,
-    want_likelihood: bool,
-    own: np.ndarray,
+    wanted: tuple[bool, bool],
+    expected: Expected,
 ) -> tuple[float, float]:
     """Adds the common genes' share to what `expect` found for the barcodes that are not flagged."""
-    n_types, beta, genes = len(profiles.table), profiles.beta, common.genes
-    work = np.empty((2 * n_types + 3, len(genes)), np.float32)
-    a, m, chi, types, totals = work[0], work[1], work[2], work[3 : 3 + n_types], work[3 + n_types :]
+    n_types, beta = len(profiles.table), profiles.beta
+    work = np.ones((2 * n_types + 4, STRIP), np.float32)
+    a, m, ratios, pool, types, totals = work[0], work[1], work[2], work[3], work[4 : 4 + n_types], work[4 + n_types :]
     likelihood, bulk_counts = 0.0, 0.0
-    for k in range(n_types):
-        for j in range(len(genes)):
-            entry = profiles.table[k, genes[j]]
-            a[j], m[j], types[k, j], totals[k, j] = entry[0], entry[1], entry[2], 0
-    for place in range(first, last):
-        row = barcodes.order[place]
-        if barcodes.flagged[row]:
-            continue
-        alpha, seen = barcodes.alpha[row], common.counts[place]
-        p, given = types[barcodes.labels[row]], totals[barcodes.labels[row]]
-        shares = f32((1 - beta) * alpha), f32(beta), f32((1 - beta) * (1 - alpha))
-        ambient, bulk, cell = _attribute_along(seen, a, m, p, shares, given)
-        barcodes.sums[row, 0] += ambient
-        barcodes.sums[row, 1] += cell
-        bulk_counts += bulk
-        if want_likelihood:
+    for strip in range(len(common.counts)):
+        genes = common.genes[strip * STRIP : (strip + 1) * STRIP]
+        for k in range(n_types):
             for j in range(len(genes)):
-                chi[j] = shares[0] * a[j] + shares[1] * m[j] + shares[2] * p[j] + _TINY
-            likelihood += _log_likelihood(seen, chi)
-    for k in range(n_types):
+                entry = profiles.table[k, genes[j]]
+                a[j], m[j], types[k, j], totals[k, j], pool[j] = entry[0], entry[1], entry[2], 0, 0
+        for place in range(first, last):
+            row = barcodes.order[place]
+            if barcodes.flagged[row]:
+                continue
+            alpha, seen, label = barcodes.alpha[row], common.counts[strip, place], barcodes.labels[row]
+            shares = f32((1 - beta) * alpha), f32(beta), f32((1 - beta) * (1 - alpha))
+            p, own = types[label], totals[label]
+            ambient, bulk, cell = _attribute_along(seen, a, m, p, shares, ratios)
+            barcodes.sums[row, 0] += ambient
+            barcodes.sums[row, 1] += cell
+            bulk_counts += bulk
+            for j in range(STRIP):
+                own[j] += shares[2] * ratios[j]
+            if wanted[1]:
+                for j in range(STRIP):
+                    pool[j] += shares[0] * ratios[j]
+            if wanted[0]:
+                for j in range(STRIP):
+                    ratios[j] = shares[0] * a[j] + shares[1] * m[j] + shares[2] * p[j] + _TINY
+                likelihood += _log_likelihood(seen, ratios)
         for j in range(len(genes)):
-            own[k, genes[j]] += totals[k, j]
+            expected.ambient[genes[j]] += pool[j]
+            for k in range(n_types):
+                expected.own[k, genes[j]] += totals[k, j]
     return likelihood, bulk_counts
 
 
 @helper
 def _attribute_along(
-    seen: np.ndarray,
-    a: np.ndarray,
-    m: np.ndarray,
-    p: np.ndarray,
-    shares: tuple[f32, f32, f32],
-    own: np.ndarray,
+    seen: np.ndarray, a: np.ndarray, m: np.ndarray, p: np.ndarray, shares: tuple[f32, f32, f32], ratios: np.ndarray
 ) -> tuple[float, float, float]:
-    """`_attribute` for genes that lie in a row."""
+    """`_attribute` for a strip of genes. Fills `ratios` with C / χ."""
     ambient, bulk, cell = f32(0), f32(0), f32(0)
-    for j in range(len(seen)):
-        from_ambient, from_bulk, from_cell = shares[0] * a[j], shares[1] * m[j], shares[2] * p[j]
-        ratio = f32(seen[j]) / (from_ambient + from_bulk + from_cell + _TINY)
+    for j in range(STRIP):
+        from_ambient, from_bulk, from_cell = a[j], m[j], p[j]
+        ratio = f32(seen[j]) / (shares[0] * from_ambient + shares[1] * from_bulk + shares[2] * from_cell + _TINY)
         ambient += ratio * from_ambient
         bulk += ratio * from_bulk
         cell += ratio * from_cell
-        own[j] += shares[2] * ratio
-    return float(ambient), float(bulk), float(cell)
+        ratios[j] = ratio
+    return float(shares[0] * ambient), float(shares[1] * bulk), float(shares[2] * cell)
