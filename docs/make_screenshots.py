@@ -19,8 +19,8 @@ def settle():
     QTest.qWait(300)
 
 
-def shrink(path, method=Image.Quantize.FASTOCTREE):
-    Image.open(path).convert("RGB").quantize(256, method).save(path, optimize=True)
+def shrink(path):
+    Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
 
 
 def shoot(name):
@@ -78,9 +78,8 @@ export.add.click()
 genes.versions["Raw"].click()
 shoot("genes")
 
-export.dpi.value = 150
+export.dpi.value = 120
 export.part.save_figure(FOLDER / "figure.png")
 settle()
-shrink(FOLDER / "figure.png", Image.Quantize.MEDIANCUT)
 Workspace.of(viewer).study.unsaved = False
 viewer.close()
