@@ -1,7 +1,6 @@
-"""Features, clusters, subspots, predicted genes, markers and figures on one Visium section."""
+"""Clusters, subspots, predicted genes and figures on one Visium section."""
 
 import numpy as np
-import scanpy
 from measure import forget_peak, peak_gib, report, seconds, section
 
 import napari_subspot as ss
@@ -16,15 +15,6 @@ def per_sweep(run, short, long):
     return (seconds(lambda: run(long), 2) - seconds(lambda: run(short), 2)) / (long - short)
 
 
-def scanpy_features(adata):
-    adata = adata.copy()
-    scanpy.pp.normalize_total(adata)
-    scanpy.pp.log1p(adata)
-    scanpy.pp.highly_variable_genes(adata, n_top_genes=2000)
-    scanpy.pp.pca(adata, n_comps=15)
-    return adata
-
-
 adata = section()
 print(f"  {adata.n_obs:,} spots, {adata.n_vars:,} genes, {adata.X.nnz:,} stored counts")
 stack = np.tile(np.eye(15) + 0.1, (adata.n_obs, 1, 1))
@@ -34,7 +24,6 @@ forget_peak()
 before = peak_gib()
 ss.tl.cluster(adata, 7, method="bayesspace", n_sweeps=20_000)
 report("memory for features and 20,000 sweeps, beyond imports and data", peak_gib() - before, "GiB")
-report("features, published recipe", seconds(lambda: ss.pp.reduce(adata, method="pca")), "s")
 sweep = per_sweep(lambda n: ss.tl.cluster(adata, 7, method="bayesspace", n_sweeps=n), 500, 2500)
 report("one sweep of spots", sweep * 1e3, "ms")
 report("  times R's (estimated)", R_SPOTS * yardstick / sweep)
@@ -42,7 +31,7 @@ sweep = per_sweep(lambda n: ss.tl.enhance(adata, n_sweeps=n), 300, 1000)
 report("one sweep of subspots", sweep * 1e3, "ms")
 report("  times R's (estimated)", R_SUBSPOTS * yardstick / sweep)
 
-report("features, default", seconds(lambda: ss.pp.reduce(adata)), "s")
+ss.pp.reduce(adata)
 report("default clustering", took := seconds(lambda: ss.tl.cluster(adata, 7)), "s")
 report("  times R's 50,000 iterations (estimated)", 50_000 * R_SPOTS * yardstick / took)
 forget_peak()
@@ -57,11 +46,3 @@ report(
     "a figure of subspots, as a 300 dpi PNG", seconds(lambda: figure_bytes(ss.pl.spatial(subspots), "png", 300)), "s"
 )
 report("  as a PDF", seconds(lambda: figure_bytes(ss.pl.spatial(subspots), "pdf", 300), 1), "s")
-report("markers of all clusters", seconds(lambda: ss.tl.markers(adata)), "s")
-logged = scanpy_features(adata)
-report(
-    "  scanpy's Wilcoxon",
-    seconds(lambda: scanpy.tl.rank_genes_groups(logged, "spatial_cluster", method="wilcoxon"), 2),
-    "s",
-)
-report("scanpy's normalisation, variable genes and PCA", seconds(lambda: scanpy_features(adata), 2), "s")

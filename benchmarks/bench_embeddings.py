@@ -1,12 +1,11 @@
-"""Diffusion maps beside scanpy's, both embeddings at scale, and Ding and Ma's two simulations."""
+"""Both embeddings at scale, and Ding and Ma's two simulations."""
 
 import warnings
-from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from measure import forget_peak, peak_gib, report, seconds, section
+from measure import forget_peak, peak_gib, report, seconds
 from scipy import sparse
 from scipy.sparse.linalg import eigsh
 from sklearn.cluster import KMeans
@@ -84,23 +83,6 @@ def simulations():
             report(f"simulated {title}: {name}", value)
 
 
-def one_section():
-    adata = section()
-    ss.pp.reduce(adata)
-    ours = seconds(lambda: ss.tl.diffusion_map(adata))
-    report(f"diffusion map of {adata.n_obs:,} spots", ours, "s")
-    for method in ("dpt", "flood"):
-        report(f"pseudotime, {method}", seconds(lambda method=method: ss.tl.pseudotime(adata, 0, method=method)), "s")
-    if find_spec("scanpy"):
-        import scanpy as sc
-
-        def theirs():
-            sc.pp.neighbors(adata, n_neighbors=15, use_rep="X_reduced", method="gauss")
-            sc.tl.diffmap(adata, n_comps=16)
-
-        report("diffusion map, times as fast as scanpy", seconds(theirs) / ours)
-
-
 def at_scale(what, call):
     forget_peak()
     report(what, seconds(call, repeat=1), "s")
@@ -123,7 +105,6 @@ def large_joint(rng, n=50_000, n_genes=2000):
 
 
 if __name__ == "__main__":
-    one_section()
     large_map(np.random.default_rng(0))
     large_joint(np.random.default_rng(0))
     simulations()

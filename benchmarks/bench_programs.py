@@ -61,7 +61,6 @@ warnings.simplefilter("ignore")
 adata = section()
 print(f"  {adata.n_obs} spots × {adata.n_vars} genes")
 ss.tl.programs(adata, 2, n_replicates=4)
-report("one fit, k = 7", seconds(lambda: ss.tl.nmf(adata, K), 1), "s")
 for recipe in ("kotliar", "couturier"):
     scan(adata, recipe)
 published_effort(adata)

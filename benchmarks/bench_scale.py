@@ -75,26 +75,12 @@ def measure_tools(adata, folder):
 
 def measure_window(path):
     import napari
-    from qtpy.QtWidgets import QApplication
+    from window import answer, settle, wait
 
     from napari_subspot.pl.maps import Values
     from napari_subspot.widgets.docking import open_dock
     from napari_subspot.workspace.study import Picture
     from napari_subspot.workspace.workspace import Workspace
-
-    def wait(done):
-        start = time.perf_counter()
-        while not done():
-            QApplication.processEvents()
-            time.sleep(0.001)
-        return time.perf_counter() - start
-
-    def answer(control, value):
-        before = viewer.layers["Clusters"].data[::5, ::5].copy()
-        control.value = value
-        took = wait(lambda: (viewer.layers["Clusters"].data[::5, ::5] != before).any() or not workspace.jobs.busy)
-        wait(lambda: not workspace.jobs.busy)
-        return took
 
     def recolour(seed):
         values = np.random.default_rng(seed).random(workspace.study.adata.n_obs)
@@ -109,9 +95,9 @@ def measure_window(path):
     clusters, workspace = open_dock(viewer, "Clusters"), Workspace.of(viewer)
     wait(lambda: workspace.study is not None)
     report("from loaded counts to a first map", wait(lambda: "Clusters" in viewer.layers), "s")
-    wait(lambda: not workspace.jobs.busy)
+    settle(viewer)
     moves = [(clusters.q, 4), (clusters.q, 10), (clusters.q, 6)]
-    report("from a control to a new map, median", np.median([answer(*move) for move in moves]), "s")
+    report("from a control to a new map, median", np.median([answer(viewer, *move) for move in moves]), "s")
     report("a recolour on the GUI thread, median", 1e3 * np.median([recolour(seed) for seed in range(7)]), "ms")
     viewer.close()
 

@@ -7,31 +7,11 @@ from pathlib import Path
 import napari
 import numpy as np
 from measure import report, section
-from qtpy.QtWidgets import QApplication
+from window import answer, settle, wait
 
 import napari_subspot as ss
 from napari_subspot.widgets.docking import open_dock
 from napari_subspot.workspace.workspace import Workspace
-
-
-def wait(done):
-    start = time.perf_counter()
-    while not done():
-        QApplication.processEvents()
-        time.sleep(0.001)
-    return time.perf_counter() - start
-
-
-def settle():
-    return wait(lambda: workspace.study is not None and not workspace.jobs.busy)
-
-
-def answer(control, value):
-    before = viewer.layers["Clusters"].data[::5, ::5].copy()
-    control.value = value
-    took = wait(lambda: (viewer.layers["Clusters"].data[::5, ::5] != before).any() or not workspace.jobs.busy)
-    settle()
-    return took
 
 
 def gene_wait(name):
@@ -52,7 +32,7 @@ with tempfile.TemporaryDirectory() as folder:
     start = time.perf_counter()
     viewer.open(path, plugin="napari-subspot")
     clusters, workspace = open_dock(viewer, "Clusters"), Workspace.of(viewer)
-    settle()
+    settle(viewer)
     report("from the file to a settled map", time.perf_counter() - start, "s")
 
 moves = [
@@ -63,11 +43,11 @@ moves = [
     (clusters.nu, 20),
     (clusters.q, 7),
 ]
-report("from a control to a new map, median", 1e3 * np.median([answer(*move) for move in moves]), "ms")
+report("from a control to a new map, median", 1e3 * np.median([answer(viewer, *move) for move in moves]), "ms")
 open_dock(viewer, "Enhance").start()
-report("from Enhance to settled subspots", settle(), "s")
+report("from Enhance to settled subspots", settle(viewer), "s")
 genes = open_dock(viewer, "Genes")
-settle()
+settle(viewer)
 names = iter(adata.var_names[np.argsort(-np.ravel(adata.X.sum(axis=0)))[::40]])
 for versions in (["Raw"], ["Enhanced"], ["Raw", "Enhanced"]):
     genes.part.versions = versions
