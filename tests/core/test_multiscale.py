@@ -6,6 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from napari_subspot.core import clustering, multiscale
 from napari_subspot.core.chain import Chain
+from napari_subspot.core.chain_makers import Settings
 from napari_subspot.core.geometry import Geometry, Graph
 from napari_subspot.core.model import Model
 from napari_subspot.core.patches import grow_patches
@@ -18,7 +19,7 @@ SIDE = 180
 INDEX, XY = grid(SIDE, hexagonal=False)
 GRAPH = Graph.of([Geometry.of(np.arange(len(XY)), XY, INDEX)])
 BANDS = ((INDEX[:, 0] + 8 * np.sin(INDEX[:, 1] / 15)) * 4 // SIDE).astype(int).clip(0, 3)
-SETTINGS = clustering.Settings(4, 2.0, 4.0, 0)
+SETTINGS = Settings(4, 2.0, 4.0, 0)
 
 
 def bins(truth, gap):
@@ -41,7 +42,7 @@ def test_shallow_and_empty_bins_get_their_domain_on_any_number_of_threads():
 
 def test_borders_are_refined_previews_cover_every_bin_and_the_cache_changes_nothing():
     features, cache, previews = bins(BANDS, 4), {}, []
-    finish(multiscale.cluster(features, GRAPH, clustering.Settings(3, 1.0, 4.0, 0), starts=cache))
+    finish(multiscale.cluster(features, GRAPH, Settings(3, 1.0, 4.0, 0), starts=cache))
     steps = multiscale.cluster(features, GRAPH, SETTINGS, starts=cache)
     fit = finish(steps, lambda step: step.preview and previews.append(step.preview().labels))
     assert {len(labels) for labels in previews} == {len(XY)}
@@ -51,12 +52,12 @@ def test_borders_are_refined_previews_cover_every_bin_and_the_cache_changes_noth
 
 @pytest.mark.parametrize("truth", [INDEX[:, 0] // 2 % 4, np.random.default_rng(2).integers(4, size=len(XY))])
 def test_structure_finer_than_a_patch_is_not_blurred(truth):
-    settings = clustering.Settings(4, 0.5, 4.0, 0, n_chains=2, n_sweeps=20)
+    settings = Settings(4, 0.5, 4.0, 0, n_chains=2, n_sweeps=20)
     assert ari(finish(multiscale.cluster(bins(truth, 5), GRAPH, settings)).labels, truth) > 0.95
 
 
 def test_many_small_sections_are_clustered_as_ever():
-    features, settings = bins(BANDS, 2), clustering.Settings(4, 2.0, 4.0, 0, n_chains=2, n_sweeps=4)
+    features, settings = bins(BANDS, 2), Settings(4, 2.0, 4.0, 0, n_chains=2, n_sweeps=4)
     ours = finish(multiscale.cluster(features, GRAPH, settings, largest_section=5000))
     np.testing.assert_array_equal(ours.weights, finish(clustering.cluster(features, GRAPH, settings)).weights)
 

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import napari_subspot as ss
 from napari_subspot.core import clustering
+from napari_subspot.core.chain_makers import Settings
 from napari_subspot.core.geometry import Graph
 from napari_subspot.core.settle import Schedule
 from napari_subspot.core.steps import finish
@@ -228,7 +229,7 @@ def test_kept_starts_change_no_result(section):
     features, starts = np.random.default_rng(0).normal(size=(section.n_obs, 4)), {}
 
     def confidence(starts, q=3, delta=3, n_chains=8):
-        settings = clustering.Settings(q, delta, 4, 0, n_chains)
+        settings = Settings(q, delta, 4, 0, n_chains)
         return finish(clustering.cluster(features, graph, settings, starts=starts)).confidence
 
     for earlier in [{"q": 4}, {"delta": 0.5}, {"q": 7, "n_chains": 1}]:

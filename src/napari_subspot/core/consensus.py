@@ -4,6 +4,9 @@ import numpy as np
 
 from .labels import best_match
 
+# Fitted to simulated sections, whose truth is known.
+_SHARPNESS = 1.5
+
 
 def pool(frequencies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From (chains, q, units) label frequencies, the pooled (q, units) frequencies and the labels.
@@ -28,3 +31,11 @@ def pool(frequencies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     own = typical.argmax(axis=0)
     sizes, own_sizes = np.bincount(labels, minlength=q), np.bincount(own, minlength=q)
     return pooled, np.where((sizes < own_sizes / 4)[own], own, labels)
+
+
+def chance_of_being_right(share: np.ndarray) -> np.ndarray:
+    """From a label's share of the vote.
+
+    Each chain errs partly in its own way, so the majority is right more often than the typical chain agrees with it.
+    """
+    return share**_SHARPNESS / (share**_SHARPNESS + (1 - share) ** _SHARPNESS)

@@ -2,10 +2,14 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
 # Means this many standard deviations apart make two peaks. Closer ones make one.
 _DISTINCT = 2.0
+# A cluster whose units' weights add up to less than this is joined to another so much the sooner.
+_ENOUGH_WEIGHT = 10.0
+# A cluster hides two if its variance along some axis is this many times what noise would give.
+_STRETCHED = 1.5
 # The log of the odds for another cluster, from a unit's own features, that is beyond doubt.
 _PLAIN = 10.0
 
@@ -29,22 +33,53 @@ class Merger:
         typical = float(np.median(np.linalg.norm(smooth, axis=1)) + 1e-6 * features.std())
         self._views = [(view, view.T @ view) for view in (contrasts(smooth, typical), features)]
 
-    def merged(self, labels: np.ndarray, q: int) -> np.ndarray:
-        """At most q clusters. Sizes play no part: Ward's rule would rather halve a large one than keep a small one."""
-        counts = np.bincount(labels)
-        labels, sizes = (np.cumsum(counts > 0) - 1)[labels], counts[counts > 0].astype(float)
+    def merged(self, labels: np.ndarray, weights: np.ndarray, q: int) -> np.ndarray:
+        """At most q clusters. `weights` are the t model's, and are low for outliers."""
+        labels = self._joined(labels, weights, q)
+        hidden = self._hidden_cluster(labels)
+        return self._joined(np.where(hidden, q, labels), weights, q) if hidden.any() else labels
+
+    def _joined(self, labels: np.ndarray, weights: np.ndarray, q: int) -> np.ndarray:
+        """Size counts only for a handful of units, whose mean lies far from all others if they are merely noisy.
+
+        Beyond that it plays no part: Ward's rule would rather halve a large cluster than keep a small one.
+        """
+        labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+        sizes, support = np.bincount(labels), np.bincount(labels, weights)
         means = np.stack([np.matmul(*_standardised(view, moment, labels, sizes)) for view, moment in self._views])
         groups = np.arange(len(sizes))
         while len(sizes) > q:
             contrast, own = (cdist(view, view) for view in means)
-            gaps = contrast * np.minimum(own / _DISTINCT, 1) ** 2
+            trust = np.minimum(np.minimum.outer(support, support) / _ENOUGH_WEIGHT, 1)
+            gaps = contrast * np.minimum(own / _DISTINCT, 1) ** 2 * trust
             np.fill_diagonal(gaps, np.inf)
             kept, gone = sorted(np.unravel_index(gaps.argmin(), gaps.shape))
             means[:, kept] = np.average(means[:, [kept, gone]], axis=1, weights=sizes[[kept, gone]])
             sizes[kept] += sizes[gone]
-            means, sizes = np.delete(means, gone, axis=1), np.delete(sizes, gone)
+            support[kept] += support[gone]
+            means, sizes, support = np.delete(means, gone, axis=1), np.delete(sizes, gone), np.delete(support, gone)
             groups = np.where(groups == gone, kept, groups - (groups > gone))
         return groups[labels]
+
+    def _hidden_cluster(self, labels: np.ndarray) -> np.ndarray:
+        """If two clusters hardly differ, the units that could make better use of one: half of a stretched cluster.
+
+        Small structures often share a cluster of the rough map, while their halos have their own.
+        """
+        (features, moment), sizes = self._views[1], np.bincount(labels)
+        means, whitening = _standardised(features, moment, labels, sizes)
+        hidden, most = np.zeros(len(labels), bool), _STRETCHED
+        if not (pdist(means @ whitening) < _DISTINCT).any():
+            return hidden
+        for k, size in enumerate(sizes):
+            members = labels == k
+            residuals = (features[members] - means[k]) @ whitening
+            variances, axes = np.linalg.eigh(residuals.T @ residuals / size)
+            # The divisor is the largest variance that noise gives so few units (Marchenko and Pastur).
+            if (stretch := variances[-1] / (1 + np.sqrt(len(axes) / size)) ** 2) > most:
+                hidden, most = members, stretch
+                hidden[members.nonzero()] = residuals @ axes[:, -1] > 0
+        return hidden
 
     def misplaced(self, labels: np.ndarray) -> np.ndarray:
         """The units whose unsmoothed features plainly belong to another cluster."""

@@ -13,13 +13,15 @@ from itertools import count
 import numpy as np
 
 from . import clustering
+from .chain_makers import Settings
+from .frame import Frame
 from .geometry import Graph
 from .jit import is_compiled
-from .labels import by_size, overlap, renumber
+from .labels import overlap
 from .model import FREE
 from .patches import Patches, grow_patches
 from .settle import Fit, Schedule, settle
-from .smoothing import neighbour_mean
+from .smoothing import NEIGHBOURS_SHARE, neighbour_mean
 from .steps import Progress, Steps, converted
 from .threads import serial_blas
 from .tiling import Tiling
@@ -38,7 +40,6 @@ _KEPT_SIGNAL = 0.6
 _WANTED_SIGNAL = 3.0
 # A round of smoothing spreads a unit over about this many more.
 _UNITS_PER_ROUND = 4.7
-_OWN_SHARE = 0.25
 _PAIRS = 100_000
 # A preview of every bin costs as much as several sweeps.
 _STEPS_PER_PREVIEW = 10
@@ -59,7 +60,7 @@ class _Levels:
 def cluster(
     features: np.ndarray,
     graph: Graph,
-    settings: clustering.Settings,
+    settings: Settings,
     init: np.ndarray | None = None,
     starts: MutableMapping | None = None,
     pins: np.ndarray | None = None,
@@ -102,7 +103,7 @@ def _levels(features: np.ndarray, neighbours: np.ndarray) -> Steps[_Levels | Non
         sample = np.flatnonzero(counted)[::step]
         if np.ptp(features[sample], axis=0).max() == 0:
             return None
-        features = clustering.Frame.of(features[sample]).enter(features).astype(np.float32)
+        features = Frame.of(features[sample]).enter(features).astype(np.float32)
         if (whitening := _noise_whitening(features, neighbours, counted, sample)) is None:
             return None
         d = whitening.shape[1]
@@ -170,7 +171,7 @@ def _fine_level(levels: _Levels, graph: Graph) -> Steps[tuple[Tiling, np.ndarray
         sums = np.where(counted, np.c_[features, counted], np.float32(0))
         for _ in range(max(levels.rounds, 1)):
             yield Progress("Pooling shallow bins", 0.3)
-            sums = _OWN_SHARE * sums + (1 - _OWN_SHARE) * (around @ sums)
+            sums = (1 - NEIGHBOURS_SHARE) * sums + NEIGHBOURS_SHARE * (around @ sums)
         fallback = levels.patches.means.astype(np.float32)[levels.patches.of_unit]
         pooled = (sums[:, :-1] + 0.01 * fallback) / (sums[:, -1:] + 0.01)
         features = pooled if levels.rounds else np.where(counted, features, pooled)
@@ -198,8 +199,7 @@ def _spread(of_unit: np.ndarray, fit: Fit) -> Fit:
 def _finished(coarse: Fit, fine: Fit) -> Fit:
     """One chain cannot know that others would have found another map, but the patches' chains do."""
     return replace(
-        fine,
-        labels=renumber(fine.labels, by_size(fine.labels)),
+        clustering.numbered(fine),
         confidence=np.minimum(fine.confidence, coarse.confidence),
         settled=fine.settled and coarse.settled,
     )

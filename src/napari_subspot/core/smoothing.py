@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+NEIGHBOURS_SHARE = 0.75
+
 
 def neighbour_mean(neighbours: np.ndarray) -> sparse.csr_array:
     """The matrix that gives each unit its neighbours' mean, or its own value if it has none."""
@@ -12,7 +14,7 @@ def neighbour_mean(neighbours: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((shares, table[table >= 0], np.append(0, np.cumsum(degree))), (len(table),) * 2)
 
 
-def smoothed(values: np.ndarray, neighbours: np.ndarray, share: float = 0.75) -> np.ndarray:
+def smoothed(values: np.ndarray, neighbours: np.ndarray, share: float = NEIGHBOURS_SHARE) -> np.ndarray:
     """`share` of each value comes from its neighbours."""
     return (1 - share) * values + share * (neighbour_mean(neighbours) @ values)
 

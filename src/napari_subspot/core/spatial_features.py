@@ -77,10 +77,24 @@ def _shared_axes(matrix: sparse.csr_array, mean: np.ndarray, around: sparse.csr_
         around = sparse.diags_array(chosen.astype(np.float32)).tocsr() @ around
         used = np.union1d(np.flatnonzero(chosen), around.indices)
         matrix, around = matrix[used], around[used][:, used]
-    wide, both_ways = matrix.astype(float), (around + around.T) / 2
+    wide, pairs = matrix.astype(float), (around + around.T) / 2
+    if n < len(mean):
+        pairs = _guarded(pairs, wide, mean)
 
     def covariance_times(vectors: np.ndarray) -> np.ndarray:
-        lagged = both_ways @ (wide @ vectors - mean @ vectors)
+        lagged = pairs @ (wide @ vectors - mean @ vectors)
         return wide.T @ lagged - np.multiply.outer(mean, lagged.sum(axis=0))
 
     return leading_axes(covariance_times, len(mean), n_comps)[1]
+
+
+def _guarded(pairs: sparse.csr_array, matrix: sparse.csr_array, mean: np.ndarray) -> sparse.csr_array:
+    """The weights of pairs of spots, where there are fewer spots than genes.
+
+    Some mix of genes then draws any pattern at all, so noise makes smooth axes, and a few shallow spots get one to
+    themselves. The fewer the spots, the more each is paired with itself, as in PCA, and the less far it may stand out.
+    """
+    caution = 1 - matrix.shape[0] / matrix.shape[1]
+    squares = (matrix * matrix).sum(axis=1) - 2 * (matrix @ mean) + mean @ mean
+    shrink = sparse.diags_array(np.maximum(squares / squares.mean(), 0.1) ** (-caution / 2))
+    return shrink @ ((1 - caution) * pairs + caution * sparse.eye_array(len(squares))) @ shrink

@@ -9,6 +9,7 @@ from .smoothing import smoothed
 
 # A start is only a rough guess, so a large section is fitted on a sample.
 _SAMPLE = 5000
+_SMALLEST_CLUSTER = 3
 
 
 def start_labels(features: np.ndarray, q: int, kind: str, rng: np.random.Generator) -> np.ndarray:
@@ -61,7 +62,15 @@ def _mixture(columns: np.ndarray, slopes: np.ndarray, offsets: np.ndarray) -> tu
     return slopes, offsets
 
 
-def split_worst(features: np.ndarray, labels: np.ndarray, vacant: int, pinned: np.ndarray | None = None) -> np.ndarray:
+def refilled(features: np.ndarray, labels: np.ndarray, q: int) -> np.ndarray:
+    """Refill each cluster that has all but emptied."""
+    sizes = np.bincount(labels, minlength=q)
+    for k in np.flatnonzero(sizes < min(_SMALLEST_CLUSTER, len(labels) // (4 * q) + 1)):
+        labels = _split_worst(features, labels, int(k))
+    return labels
+
+
+def _split_worst(features: np.ndarray, labels: np.ndarray, vacant: int, pinned: np.ndarray | None = None) -> np.ndarray:
     """Give `vacant` one half of the cluster with the most scatter, cut across its longest axis.
 
     It is the half with fewer pinned spots.
@@ -104,5 +113,5 @@ def pinned_start(
     # Islands that no pin reaches go by their expression alone.
     labels = np.where(np.isfinite(distance).any(axis=1), distance.argmin(axis=1), misfit.argmin(axis=1))
     for vacant in range(n_pinned, q):
-        labels = split_worst(smooth, labels, vacant, pins >= 0)
+        labels = _split_worst(smooth, labels, vacant, pins >= 0)
     return np.where(pins >= 0, pins, labels)

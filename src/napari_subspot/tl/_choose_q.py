@@ -11,12 +11,11 @@ from anndata import AnnData
 
 from ..core.elbow import elbow
 from ..core.steps import Progress, Steps, within
-from ..data.sections import Section, analysed_rows, sections_of
+from ..data.sections import Section
 from ..parameters.clustering import Q
 from ..parameters.results import DEFAULT_QS
-from ..pp._reduce import ensure_features
 from ..runs import Run, execute, seed_of
-from . import _cluster
+from ._cluster_problem import Options, Problem, make_ready
 
 
 def choose_q(
@@ -25,28 +24,25 @@ def choose_q(
     """Cluster with each q, storing nothing but the features. `options` are those of `ss.tl.cluster`.
 
     Returns a table indexed by q: `neg_log_likelihood` (the best chain's negative pseudo-log-likelihood), `bic`,
-    `aic`, `stability` (the chains' mean agreement on a spot), `found` (clusters that survived), and `suggested`,
+    `aic`, `stability` (the spots' mean confidence), `found` (clusters that survived), and `suggested`,
     which is true at the elbow of the first.
     """
     qs = sorted({Q.check(q) for q in qs})
     if not qs:
         raise ValueError("qs is empty.")
-    checked = _cluster.Options(qs[-1], rng=seed_of(rng), **options)
-    sections = sections_of(adata, analysed_rows(adata), checked.library_key, checked.connectivity_key)
-    _cluster.check_request(adata, checked, sections)
-    checked.use_rep = checked.use_rep or ensure_features(adata, checked.recipe, checked.library_key)
-    return execute(prepare(adata, qs, checked, sections))
+    checked = Options(qs[-1], rng=seed_of(rng), **options)
+    return execute(prepare(adata, qs, checked, make_ready(adata, checked)))
 
 
 def prepare(
     adata: AnnData,
     qs: Sequence[int],
-    options: _cluster.Options,
+    options: Options,
     sections: Sequence[Section],
     cache: MutableMapping | None = None,
 ) -> Run[pd.DataFrame]:
     """Each preview is the table so far."""
-    problem = _cluster.Problem(adata, replace(options, q=max(qs)), sections, {} if cache is None else cache)
+    problem = Problem(adata, replace(options, q=max(qs)), sections, {} if cache is None else cache)
     n, d = sum(len(section.rows) for section in sections), problem.features.shape[1]
 
     def table(rows: dict[int, dict]) -> pd.DataFrame:
