@@ -28,10 +28,10 @@ VARIANTS = {
     "published": ("pca", "bayesspace", {}),
     "default": ("auto", "consensus", {}),
     "pca": ("pca", "consensus", {}),
-    "no smoothing": ("auto", "consensus", {"clustering._NEIGHBOURS_SHARE": 0}),
-    "no merging": ("auto", "consensus", {"clustering._SPARE_CLUSTERS": (0,)}),
+    "no smoothing": ("auto", "consensus", {"chain_makers.smoothed": lambda features, *_: features}),
+    "no merging": ("auto", "consensus", {"chain_makers._SPARE_CLUSTERS": (0,)}),
     "no contrasts": ("auto", "consensus", {"merging.contrasts": lambda features, _: features}),
-    "two chains": ("auto", "consensus", {"clustering.N_CHAINS": 2}),
+    "two chains": ("auto", "consensus", {"chain_makers.N_CHAINS": 2}),
 }
 
 
@@ -103,6 +103,7 @@ def simulated(shape, gap, seed):
     discs = [np.hypot(*(xy - centre).T) < radius for *centre, radius in [(8, 8, 1.6), (30, 10, 2), (20, 28, 2.4)]]
     truth = {
         "bands": row // 8,
+        "stripes": row // 3 % 5,
         "thin": np.select([row == 8, row == 30, (row == 19) | (row == 20), row > 20], [2, 3, 4, 1]),
         "small": np.select([*discs, row > 20], [2, 3, 4, 1]),
         "scattered": KDTree(rng.random((120, 2)) * xy.max(axis=0)).query(xy)[1] % 5,
@@ -125,20 +126,26 @@ def matched(adata):
 def simulations():
     for method in ("bayesspace", "consensus"):
         spots = []
-        for shape in ("bands", "thin", "small", "scattered"):
+        for shape in ("bands", "stripes", "thin", "small", "scattered"):
             cells = []
             for gap in (0.4, 0.7, 1.5):
                 runs = []
-                for seed in range(20, 25):
+                for seed in range(40, 45):
                     adata = simulated(shape, gap, seed)
                     ss.tl.cluster(adata, 5, use_rep="features", method=method, rng=seed)
                     right, f1 = matched(adata)
                     runs.append((ari(adata.obs["truth"], adata.obs[KEY]), f1))
-                    spots.append(pd.DataFrame({"confidence": adata.obs[f"{KEY}_confidence"], "right": right}))
+                    confidence = adata.obs[f"{KEY}_confidence"]
+                    spots.append(pd.DataFrame({"shape": shape, "gap": gap, "confidence": confidence, "right": right}))
                 cells.append("gap {} {:.2f} / {:.2f}".format(gap, *np.mean(runs, axis=0)))
             print(f"{method}, {shape}, ARI / F1: {'; '.join(cells)}", flush=True)
         spots = pd.concat(spots, ignore_index=True)
-        print(spots.groupby(pd.cut(spots["confidence"], [0, 0.55, 0.7, 0.85, 0.95, 1])).mean().round(3))
+        bands = pd.cut(spots["confidence"], [0, 0.55, 0.7, 0.85, 0.95, 1])
+        print(spots.groupby(bands)[["confidence", "right"]].mean().round(3))
+        near = spots[spots["confidence"].between(0.85, 0.95)]
+        print(
+            "Right at a confidence near 0.9:", near.groupby(["shape", "gap"])["right"].agg(["mean", "size"]), sep="\n"
+        )
 
 
 if __name__ == "__main__":

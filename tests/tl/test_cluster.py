@@ -191,6 +191,44 @@ def test_a_line_one_spot_wide_is_neither_erased_nor_widened(seed):
     assert found[~line].sum() <= 2
 
 
+def small_array(seed, n_genes=1500):
+    """Four stripes on 256 squares, the last two alike, with three clumps of four spots that have hardly any counts."""
+    adata, rng = striped(16, 4, hexagonal=False, n_genes=n_genes), np.random.default_rng(seed)
+    row, column = adata.obs["array_row"].to_numpy(), adata.obs["array_col"].to_numpy()
+    profiles = rng.lognormal(0, 1, n_genes) * rng.lognormal(0, 0.3, (3, n_genes))[[0, 1, 2, 2]]
+    profiles[3] *= rng.lognormal(0, 0.15, n_genes)
+    shallow = np.isin(row // 2, [0, 2, 7]) & (column < 2)
+    adata.X = rng.poisson(profiles[row // 4] * np.where(shallow, 0.1, 1)[:, None]).astype("f4")
+    return adata
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shallow_spots_of_a_small_array_take_no_cluster_from_a_domain(seed):
+    adata = small_array(seed)
+    assert ari(adata.obs["truth"], clustered(adata, 4)[KEY]) > 0.85
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clumps_of_outliers_take_no_cluster_from_a_domain(seed):
+    adata, rng = striped(16, 4, hexagonal=False), np.random.default_rng(seed)
+    row, column = adata.obs["array_row"].to_numpy(), adata.obs["array_col"].to_numpy()
+    noise = np.where(np.isin(row // 2, [0, 2, 7]) & (column < 2), 8, 1)[:, None] * rng.normal(size=(256, 15))
+    adata.obsm["features"] = rng.normal(0, 0.8, (4, 15))[row // 4] + noise
+    assert ari(adata.obs["truth"], clustered(adata, 4, use_rep="features")[KEY]) > 0.85
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_small_distinct_structures_each_get_a_cluster(seed):
+    adata, rng = striped(40), np.random.default_rng(seed)
+    xy, truth = adata.obsm["spatial"], adata.obs["array_row"].to_numpy() // 20
+    for label, (centre, radius) in enumerate([(328, 110), (470, 180), (1140, 210)], 2):
+        truth[np.hypot(*(xy - xy[centre]).T) < radius] = label
+    adata.obsm["features"] = rng.normal(0, 1.5, (5, 15))[truth] + rng.normal(size=(adata.n_obs, 15))
+    found = clustered(adata, 5, use_rep="features")[KEY]
+    np.testing.assert_allclose(found.value_counts(), np.sort(np.bincount(truth))[::-1], atol=1)
+    assert ari(truth, found) > 0.99
+
+
 def test_domains_that_differ_only_in_strength_stay_apart():
     adata = planted(lambda row: row // 6, 0, 0)
     adata.obsm["features"][:, 0] += 5 * adata.obs["truth"]
@@ -207,7 +245,7 @@ def test_confidence_is_the_chance_of_being_right():
         right.extend(meaning[found[KEY]].to_numpy() == adata.obs["truth"].to_numpy())
     near = abs(np.array(confidence) - 0.9) < 0.05
     assert near.sum() > 200
-    assert np.array(right)[near].mean() == pytest.approx(0.9, abs=0.06)
+    assert np.array(right)[near].mean() == pytest.approx(0.9, abs=0.04)
 
 
 def test_without_smoothing_positions_tell_nothing():

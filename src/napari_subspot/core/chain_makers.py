@@ -111,9 +111,10 @@ class TwoStageMaker(ChainMaker):
         rough.clear_tally()
         n_tallied = len(rough.run(_ROUGH_SWEEPS // 2))
         labels = self.tiling.unpack(rough.tally.labels).argmax(axis=1)
+        weights = self.tiling.unpack(rough.tally.weights) / n_tallied
         if many > q:
-            labels = self._merger.merged(labels, self.tiling.unpack(rough.tally.weights) / n_tallied, q)
-        labels = refilled(self.features, labels, q)
+            labels = self._merger.merged(labels, weights, q)
+        labels = refilled(self.features, labels, q, weights)
         held = interior(labels, self.graph.neighbours) & ~self._merger.misplaced(labels)
         return self.chain(self.packed, labels, q, chain_seed, held if self.settings.delta > 0 else None)
 

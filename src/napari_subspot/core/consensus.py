@@ -6,6 +6,8 @@ from .labels import best_match
 
 # Fitted to simulated sections, whose truth is known.
 _SHARPNESS = 1.5
+# A cluster with this many units stands as voted. One chain's version of it would depend more on the seed.
+_CRUMBS = 20
 
 
 def pool(frequencies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,15 +24,25 @@ def pool(frequencies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sum(pair[np.arange(q), best_match(pair)].sum() for other, pair in enumerate(row) if other != chain)
         for chain, row in enumerate(overlaps)
     ]
-    typical = pooled = frequencies[np.argmax(agreement)]
+    pooled = frequencies[np.argmax(agreement)]
     for _ in range(2):
-        pooled = np.mean([chain[best_match(pooled @ chain.T)] for chain in frequencies], axis=0)
-    labels = pooled.argmax(axis=0)
+        matched = np.stack([chain[best_match(pooled @ chain.T)] for chain in frequencies])
+        pooled = matched.mean(axis=0)
+    return pooled, _restored(pooled, matched)
 
-    # A vote can erase a cluster that each chain puts somewhere else. Keep the typical chain's, at low confidence.
-    own = typical.argmax(axis=0)
-    sizes, own_sizes = np.bincount(labels, minlength=q), np.bincount(own, minlength=q)
-    return pooled, np.where((sizes < own_sizes / 4)[own], own, labels)
+
+def _restored(pooled: np.ndarray, matched: np.ndarray) -> np.ndarray:
+    """The winners of the vote, which can leave mere crumbs of a cluster that the chains put in different places.
+
+    Such a cluster is taken whole from the chain whose version is most like the others', and has low confidence.
+    """
+    labels, sizes = pooled.argmax(axis=0), matched.sum(axis=2)
+    least = np.median(sizes, axis=0) / 2
+    for k in np.flatnonzero(np.bincount(labels, minlength=len(pooled)) < np.minimum(least, _CRUMBS)):
+        likeness = matched[:, k] @ pooled[k] / np.sqrt(np.maximum(sizes[:, k], 1))
+        chain = np.where(sizes[:, k] < least[k], -1, likeness).argmax()
+        labels[matched[chain].argmax(axis=0) == k] = k
+    return labels
 
 
 def chance_of_being_right(share: np.ndarray) -> np.ndarray:

@@ -62,9 +62,9 @@ def _mixture(columns: np.ndarray, slopes: np.ndarray, offsets: np.ndarray) -> tu
     return slopes, offsets
 
 
-def refilled(features: np.ndarray, labels: np.ndarray, q: int) -> np.ndarray:
-    """Refill each cluster that has all but emptied."""
-    sizes = np.bincount(labels, minlength=q)
+def refilled(features: np.ndarray, labels: np.ndarray, q: int, weights: np.ndarray | None = None) -> np.ndarray:
+    """Refill each cluster that has all but emptied or, given the units' `weights`, holds only a few outliers."""
+    sizes = np.bincount(labels, weights, minlength=q)
     for k in np.flatnonzero(sizes < min(_SMALLEST_CLUSTER, len(labels) // (4 * q) + 1)):
         labels = _split_worst(features, labels, int(k))
     return labels
