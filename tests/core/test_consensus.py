@@ -22,7 +22,7 @@ def test_chains_are_matched_before_they_vote():
 
 
 def test_a_cluster_that_the_chains_put_in_different_places_is_not_left_as_crumbs():
-    versions = [halves(np.r_[0:3, start : start + 30]) for start in (10, 10, 60, 60, 110, 160, 160)]
+    versions = [halves(np.r_[0:3, start : start + 12]) for start in (10, 10, 60, 110, 160)]
     frequencies, labels = pool(votes(*versions))
     assert (frequencies.argmax(axis=0) == 2).sum() == 3
     np.testing.assert_array_equal(labels, versions[0])

@@ -96,7 +96,7 @@ class TwoStageMaker(ChainMaker):
         # Starts are kept between runs, so they do not depend on δ.
         self._smooth = smoothed(self.features, self.graph.neighbours)
         share = NEIGHBOURS_SHARE * min(self.settings.delta / _FULL_DELTA, 1)
-        rough = smoothed(self.features, self.graph.neighbours, share)
+        rough = self._smooth if share == NEIGHBOURS_SHARE else smoothed(self.features, self.graph.neighbours, share)
         self._rough = self.tiling.pack(rough, np.float32)
         self._merger = Merger(self.features, smoothed(rough, self.graph.neighbours, share))
 

@@ -34,13 +34,13 @@ def pool(frequencies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _restored(pooled: np.ndarray, matched: np.ndarray) -> np.ndarray:
     """The winners of the vote, which can leave mere crumbs of a cluster that the chains put in different places.
 
-    Such a cluster is taken whole from the chain whose version is most like the others', and has low confidence.
+    Such a cluster is taken whole from the chain whose version has most votes per unit, and has low confidence.
     """
     labels, sizes = pooled.argmax(axis=0), matched.sum(axis=2)
     least = np.median(sizes, axis=0) / 2
     for k in np.flatnonzero(np.bincount(labels, minlength=len(pooled)) < np.minimum(least, _CRUMBS)):
-        likeness = matched[:, k] @ pooled[k] / np.sqrt(np.maximum(sizes[:, k], 1))
-        chain = np.where(sizes[:, k] < least[k], -1, likeness).argmax()
+        support = matched[:, k] @ pooled[k] / np.maximum(sizes[:, k], 1)
+        chain = np.where(sizes[:, k] < min(least[k], _CRUMBS / 2), -1, support).argmax()
         labels[matched[chain].argmax(axis=0) == k] = k
     return labels
 

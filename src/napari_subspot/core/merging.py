@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist, pdist
 # Means this many standard deviations apart make two peaks. Closer ones make one.
 _DISTINCT = 2.0
 # A cluster whose units' weights add up to less than this is joined to another so much the sooner.
-_ENOUGH_WEIGHT = 10.0
+_ENOUGH_WEIGHT = 5.0
 # A cluster hides two if its variance along some axis is this many times what noise would give.
 _STRETCHED = 1.5
 # The log of the odds for another cluster, from a unit's own features, that is beyond doubt.

@@ -63,8 +63,8 @@ def _mixture(columns: np.ndarray, slopes: np.ndarray, offsets: np.ndarray) -> tu
 
 
 def refilled(features: np.ndarray, labels: np.ndarray, q: int, weights: np.ndarray | None = None) -> np.ndarray:
-    """Refill each cluster that has all but emptied or, given the units' `weights`, holds only a few outliers."""
-    sizes = np.bincount(labels, weights, minlength=q)
+    """Refill each cluster that has all but emptied. Given the units' `weights`, an outlier counts as half a unit."""
+    sizes = np.bincount(labels, None if weights is None else weights.clip(0.5, 1), minlength=q)
     for k in np.flatnonzero(sizes < min(_SMALLEST_CLUSTER, len(labels) // (4 * q) + 1)):
         labels = _split_worst(features, labels, int(k))
     return labels
