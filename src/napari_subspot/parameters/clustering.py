@@ -38,7 +38,7 @@ CLUSTER_METHOD = Choice(
     "method",
     "Method",
     "consensus pools many short chains, each of which finds too many clusters and joins the most alike; their "
-    "agreement is the confidence. bayesspace is one chain of the published model.",
+    "agreement gives the confidence. bayesspace is one chain of the published model.",
     ("consensus", "bayesspace"),
 )
 START = Choice("start", "Start", "How first labels are guessed: a Gaussian mixture or k-means.", ("mixture", "kmeans"))
