@@ -92,7 +92,7 @@ def _guarded(pairs: sparse.csr_array, matrix: sparse.csr_array, mean: np.ndarray
     """The weights of pairs of spots, where there are fewer spots than genes.
 
     Some mix of genes then draws any pattern at all, so noise makes smooth axes, and a few shallow spots get one to
-    themselves. The fewer the spots, the more each is also paired with itself, as in PCA, and the less far it may stand out.
+    themselves. The fewer the spots, the more each is also paired with itself, as in PCA, and the less it may stand out.
     """
     caution = 1 - matrix.shape[0] / matrix.shape[1]
     squares = (matrix * matrix).sum(axis=1) - 2 * (matrix @ mean) + mean @ mean
