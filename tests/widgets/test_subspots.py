@@ -58,7 +58,7 @@ def test_a_gene_beside_its_prediction(window, sample):
     panels = [[layers[i].name for i in members] for _, members in grid.iter_viewboxes(layers)]
     assert panels == [["simulated_section", "Band1"], ["simulated_section [1]", "Band1, predicted"]]
     assert layers["Band1"].contrast_limits == layers["Band1, predicted"].contrast_limits
-    assert [layers[name].colorbar.visible for name in window.shown] == [False, True]
+    assert [shown.limits for shown in dock.view.legend.maps] == [tuple(layers["Band1"].contrast_limits)]
 
     dock.versions["Enhanced"].click()
     type_genes(window, dock, "Rim1, core1")

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from .jit import kernel
-from .threads import parallel_map
+from .threads import kept_threads, parallel_map
 
 Result = TypeVar("Result")
 
@@ -76,6 +76,9 @@ class RowBlocks:
         mean = total / n
         return Moments(mean, np.maximum(squares - n * mean**2, 0) / max(n - 1, 1), seen)
 
+    def squared(self) -> "RowBlocks":
+        return RowBlocks([block._replace(values=block.values**2) for block in self.blocks], self.shape)
+
     def with_columns(self, kept: np.ndarray) -> "RowBlocks":
         places = np.full(self.shape[1], len(kept), np.uint32)
         places[kept] = np.arange(len(kept))
@@ -94,7 +97,8 @@ class RowBlocks:
 
     def scores(self, mean: np.ndarray, axes: np.ndarray) -> np.ndarray:
         """The centred rows along each column of `axes`."""
-        return np.column_stack([self.times(axis) for axis in axes.T]) - mean @ axes
+        with kept_threads():
+            return np.column_stack([self.times(axis) for axis in axes.T]) - mean @ axes
 
     def transposed_times(self, vector: np.ndarray) -> np.ndarray:
         def work(block: Block) -> np.ndarray:

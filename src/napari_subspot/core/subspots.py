@@ -7,7 +7,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from .chain import Chain
-from .clustering import Frame, model_for
+from .clustering import model_for
+from .frame import Frame
 from .geometry import stack_tables
 from .jit import is_compiled
 from .latent_update import Latent

@@ -34,7 +34,7 @@ def q_curve(table: pd.DataFrame) -> Figure:
         criteria.legend()
         criteria.set_ylabel("Above its least value")
         stability.plot(table["stability"], "o-", color=PALETTE[0], markersize=3)
-        stability.set(ylabel="Agreement of chains", ylim=(0, 1.03))
+        stability.set(ylabel="Mean confidence", ylim=(0, 1.03))
         for axes in (criteria, stability):
             label_q_axis(axes)
     return figure

@@ -2,8 +2,8 @@
 
 import numpy as np
 from anndata import AnnData
-from scipy import sparse
 
+from ..core.row_blocks import RowBlocks
 from ..core.steps import at_once
 from ..data import keys, records
 from ..data.counts import find_counts
@@ -24,13 +24,14 @@ def prepare(adata: AnnData, layer: str | None = None) -> Run[None]:
             records.claim(adata, key, adata.obs)
     counts = find_counts(adata, layer)
     # Where genes are named by id, their symbols are in some column of var.
-    names = adata.var.select_dtypes(exclude=["number", "bool"]).assign(var_names=adata.var_names).astype(str)
-    is_mito = np.any([names[column].str.lower().str.startswith("mt-") for column in names], axis=0)[counts.is_gene]
+    names = adata.var.select_dtypes(exclude=["number", "bool"]).assign(var_names=adata.var_names)
+    starts = names.to_numpy(object)[counts.is_gene].astype("U3")
+    is_mito = np.isin(starts, ["MT-", "Mt-", "mT-", "mt-"]).max(axis=1)
 
     def measure() -> np.ndarray:
         matrix = counts.csr(genes_only=True)
-        depth, mito = (matrix @ np.c_[np.ones(len(is_mito)), is_mito].astype(np.float32)).T
-        seen = sparse.csr_array((matrix.data > 0, matrix.indices, matrix.indptr), matrix.shape).sum(axis=1)
+        depth, mito = map(RowBlocks.of(matrix).times, (np.ones(len(is_mito)), is_mito))
+        seen = np.diff(matrix.indptr - np.searchsorted(np.flatnonzero(matrix.data == 0), matrix.indptr))
         return np.array([depth, seen, 100 * mito / np.maximum(depth, 1e-9)], np.float32)
 
     def commit(columns: np.ndarray) -> None:

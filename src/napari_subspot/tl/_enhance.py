@@ -20,7 +20,7 @@ from ..data.subspots import is_subspots, new_subspots
 from ..parameters.clustering import DELTA, MOST_SUBSPOTS, N_SWEEPS, NU, SUBSPOTS_PER_SIDE, TETHER
 from ..pp._reduce import default_features
 from ..runs import Run, execute, seed_of
-from ._cluster import corrects_batches, default_delta
+from ._cluster_problem import corrects_batches, default_delta
 
 
 @dataclass

@@ -65,7 +65,10 @@ class Legend(QWidget):
 
     def _colour_bar(self, painter: QPainter, shown: Values) -> None:
         line, left, width = self._line, 22, self.width() - 44
-        painter.drawText(QRect(0, 0, self.width(), line), Qt.AlignmentFlag.AlignCenter, shown.unit or shown.title)
+        several = sum(isinstance(other, Values) for other in self.maps) > 1
+        title = f"{shown.title}: {shown.unit}" if several and shown.unit else shown.unit or shown.title
+        title = self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, self.width())
+        painter.drawText(QRect(0, 0, self.width(), line), Qt.AlignmentFlag.AlignCenter, title)
         colours = shown.colours_at(shown.norm.inverse(np.linspace(0, 1, 64)))
         for step, colour in enumerate(colours):
             piece = QRectF(left + step * width / len(colours), line + 2, width / len(colours) + 1, line - 4)

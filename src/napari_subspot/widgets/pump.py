@@ -9,6 +9,7 @@ from qtpy.QtCore import QTimer
 from ..workspace.workspace import Workspace
 from .guard import Guard
 from .waiting import is_waiting, wait_for
+from .wording import for_the_mouse
 
 _MILLISECONDS = 10
 
@@ -61,11 +62,11 @@ class Pump:
             window._qt_viewer.canvas.native.makeCurrent()
 
     def _warn(self, note: str) -> None:
-        show_warning(note)
+        show_warning(for_the_mouse(note))
 
     def _report(self, error: Exception) -> None:
         if isinstance(error, ValueError | OSError):
-            show_error(str(error))
+            show_error(for_the_mouse(str(error)))
         else:
             logging.getLogger("napari_subspot").error("A run failed", exc_info=error)
             notification_manager.receive_error(type(error), error, error.__traceback__)

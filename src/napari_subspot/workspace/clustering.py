@@ -19,6 +19,7 @@ from ..pl.maps import Categories, domain_map
 from ..pp import _reduce
 from ..runs import Run
 from ..tl import _cluster
+from ..tl._cluster_problem import Options, default_delta
 from .fits import SPOT_LAYERS
 from .part import Part
 from .study import Study
@@ -45,14 +46,14 @@ class Clustering(Part):
         self.recipe: dict[str, Any] = dict(features["params"]) if features else {}
         """Arguments of `ss.pp.reduce`."""
         if self.record:
-            self.options = _cluster.Options(**self.record["params"])
+            self.options = Options(**self.record["params"])
             self.options.use_rep = None if self.options.use_rep == own_features else self.options.use_rep
         else:
-            delta = _cluster.default_delta([mosaic.section for mosaic in study.mosaics])
+            delta = default_delta([mosaic.section for mosaic in study.mosaics])
             # Without counts, the only features are the user's own.
             others = embeddings_of(self.adata)
             use_rep = others[0] if others and not self.adata.n_vars else None
-            self.options = _cluster.Options(min(Q.default, max(2, self.adata.n_obs // 3)), delta, use_rep=use_rep)
+            self.options = Options(min(Q.default, max(2, self.adata.n_obs // 3)), delta, use_rep=use_rep)
 
     @property
     def record(self) -> Any:
@@ -136,7 +137,7 @@ class Clustering(Part):
         key = _reduce.default_features(self.adata)
         self._start(job, lambda: _reduce.prepare(self.adata, _reduce.Options(**self.recipe), key), done)
 
-    def setting(self) -> tuple[_cluster.Options, list[Section], dict]:
+    def setting(self) -> tuple[Options, list[Section], dict]:
         """What a run with the present controls needs, with the cache that belongs to its features."""
         if self.options.use_rep is None and not self.has_features:
             raise ValueError("The features are not ready. Let the clustering finish first.")

@@ -220,20 +220,16 @@ class Display:
         for role, layer in self.layers.items():
             if layer is event.source and self.study is not None and not self._styling:
                 self.study.pictures[role] = self._painted[role] = painting.as_adjusted(layer, self._painted[role])
-                self._caption(self.shown)
                 self.changed.emit()
 
     def _arrange(self, roles: Sequence[str]) -> None:
         ours = [layer for layer in self.viewer.layers if layer.metadata.get("study") is self.study]
-        before = self._panels.count
-        self._panels.arrange([self.layers[role] for role in roles], [i for i in ours if "backdrop" in i.metadata])
-        self._caption(roles)
+        maps, before = [self.layers[role] for role in roles], self._panels.count
+        self._panels.arrange(maps, [layer for layer in ours if "backdrop" in layer.metadata])
+        caption(maps)
         self._place_highlight()
         if self._panels.count != before:
             self.zoom_to_tissue()
-
-    def _caption(self, roles: Sequence[str]) -> None:
-        caption([self.layers[role] for role in roles], [self._painted[role].map for role in roles])
 
     def _remove(self, layers: Sequence[Layer]) -> None:
         if layers:
@@ -268,7 +264,7 @@ class Display:
             if layer.visible:
                 self._paint(role, thumbnail=False)
         if not self.arranging:
-            self._caption(self.shown)
+            caption([self.layers[role] for role in self.shown])
             self.changed.emit()
 
     def _on_removed(self, event: Any) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
 
-from ..pl.maps import Map, Values
 from .painting import set_visible
 
 
@@ -47,13 +46,9 @@ class Panels:
                 layer.visible = False
 
 
-def caption(layers: Sequence[Layer], maps: Sequence[Map]) -> None:
-    """Each panel has its name. Of panels on one scale, only the last has a colour bar."""
-    scales = [(shown.limits, shown.unit) if isinstance(shown, Values) and not shown.log else None for shown in maps]
-    for place, (layer, scale) in enumerate(zip(layers, scales, strict=True)):
+def caption(layers: Sequence[Layer]) -> None:
+    for layer in layers:
         layer.name_overlay.update({"visible": True, "box": True, "color": "white", "box_color": "#000000aa"})
-        if isinstance(layer, Image):
-            layer.colorbar.update({"visible": scale is not None and scale not in scales[place + 1 :], "box": True})
 
 
 def _copy_of(backdrop: Layer) -> Layer:
