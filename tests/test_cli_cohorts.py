@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 import napari_subspot as ss
 from napari_subspot.cli import app
 from napari_subspot.io.sheets import read_sheet
-from napari_subspot.tasks import outcomes
+from napari_subspot.pipeline.tasks import outcomes
 
 QUICK = ["--no-enhance", "--jobs", 1]
 

@@ -38,7 +38,7 @@ def test_mistakes_are_one_line_and_write_nothing(tmp_path):
     for arguments, message in (
         (["-k", 30], "few: k is 30, but there are only 20 spots"),
         ([tmp_path / "absent.h5ad"], "does not exist"),
-        (["--signatures", tmp_path / "absent.gmt"], "is not a file"),
+        (["--signatures", tmp_path / "absent.gmt"], "does not exist"),
         (["--n-groups", 2], "several samples"),
     ):
         result = programs(path, *arguments, "--out", tmp_path / "out")

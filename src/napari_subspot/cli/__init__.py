@@ -1,5 +1,7 @@
 """The `subspot` command. Heavy imports wait until a command runs, so that --help is quick."""
 
+from typing import Annotated
+
 import typer
 
 from .embeddings import diffusion, joint, transfer
@@ -8,12 +10,29 @@ from .run import run
 from .view import demo, view
 
 app = typer.Typer(
-    help="Spatial transcriptomics on the H&E image.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"napari-subspot {version('napari-subspot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    _: Annotated[bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version)] = False,
+) -> None:
+    """Spatial transcriptomics on the H&E image. Start with `subspot demo`."""
+
+
 app.command()(demo)
 app.command()(view)
 app.command()(run)

@@ -8,13 +8,11 @@ import typer
 from ..parameters import embeddings as p
 from ..parameters.clustering import N_COMPS
 from ..parameters.general import SEED
-from .options import one_message, option
+from .options import Out, Seed, one_message, option, repeatable, split_names
 
 _Section = Annotated[Path, typer.Argument(help="A Space Ranger folder or an .h5ad file.")]
-_Out = Annotated[Path, typer.Option(help="The folder for the results.")]
 _Features = Annotated[str | None, typer.Option(help="Features in obsm, or X for the matrix as it stands.")]
 _Force = Annotated[bool, typer.Option("--force", help="Go on even if the data sets cannot be aligned.")]
-_Seed = Annotated[int, option(SEED)]
 _Genes = Annotated[int, option(p.JOINT_GENES)]
 _Quantile = Annotated[float, option(p.QUANTILE)]
 _Landmarks = Annotated[int, option(p.N_LANDMARKS)]
@@ -22,13 +20,18 @@ _Landmarks = Annotated[int, option(p.N_LANDMARKS)]
 
 def diffusion(
     path: _Section,
-    out: _Out,
+    out: Out,
     root: Annotated[
-        list[str] | None, typer.Option(help="A spot's name or a cluster from which pseudotime starts. Repeatable.")
+        list[str] | None, repeatable(metavar="NAME", help="A spot or a cluster from which pseudotime starts.")
     ] = None,
     cluster_key: Annotated[str | None, typer.Option(help="The column of obs in which --root is a label.")] = None,
     method: Annotated[str, option(p.PSEUDOTIME_METHOD)] = p.PSEUDOTIME_METHOD.default,
-    gene: Annotated[list[str] | None, typer.Option(help="A gene to draw along pseudotime. Repeatable.")] = None,
+    genes: Annotated[
+        list[str] | None,
+        repeatable(
+            "--gene", "--genes", metavar="GENE", help="A gene to draw along pseudotime, or several with commas."
+        ),
+    ] = None,
     use_rep: _Features = None,
     n_comps: Annotated[int, option(N_COMPS)] = N_COMPS.default,
     kernel: Annotated[str, option(p.KERNEL)] = p.KERNEL.default,
@@ -39,21 +42,21 @@ def diffusion(
     alpha: Annotated[float | None, option(p.ALPHA)] = None,
     n_floods: Annotated[int, option(p.N_FLOODS)] = p.N_FLOODS.default,
     min_flooded: Annotated[int, option(p.MIN_FLOODED)] = p.MIN_FLOODED.default,
-    seed: _Seed = SEED.default,
+    seed: Seed = SEED.default,
 ) -> None:
     """Make a diffusion map, and pseudotime if a root is given."""
-    from ..embedding_pipeline import map_gradients
+    from ..pipeline.embeddings import map_gradients
 
     walk = {"kernel": kernel, "n_neighbors": n_neighbors, "bandwidth": bandwidth, "sigma": sigma, "alpha": alpha}
     mapping = walk | {"use_rep": use_rep, "n_comps": n_comps, "t": t, "rng": seed}
     timing = {"method": method, "cluster_key": cluster_key, "n_floods": n_floods, "min_flooded": min_flooded}
     with one_message():
-        typer.echo(map_gradients(path, out, mapping, root or [], timing | {"rng": seed}, gene or []))
+        typer.echo(map_gradients(path, out, mapping, root or [], timing | {"rng": seed}, split_names(genes)))
 
 
 def joint(
     paths: Annotated[list[Path], typer.Argument(help="Two or more sections, or one file with --batch-key.")],
-    out: _Out,
+    out: Out,
     batch_key: Annotated[str | None, typer.Option(help="The column of obs that tells data sets apart.")] = None,
     use_rep: _Features = None,
     n_comps: Annotated[int, option(p.JOINT_COMPS)] = p.JOINT_COMPS.default,
@@ -62,10 +65,10 @@ def joint(
     power: Annotated[float, option(p.POWER)] = p.POWER.default,
     n_landmarks: _Landmarks = p.N_LANDMARKS.default,
     force: _Force = False,
-    seed: _Seed = SEED.default,
+    seed: Seed = SEED.default,
 ) -> None:
     """Embed several data sets by what they share."""
-    from ..embedding_pipeline import embed_jointly
+    from ..pipeline.embeddings import embed_jointly
 
     sizes = {"n_comps": n_comps, "n_genes": n_genes, "n_landmarks": n_landmarks}
     options = sizes | {"use_rep": use_rep, "quantile": quantile, "power": power, "force": force, "rng": seed}
@@ -77,17 +80,17 @@ def transfer(
     path: _Section,
     reference: Annotated[Path, typer.Option(help="An annotated section or single cells, with counts.")],
     labels: Annotated[str, typer.Option(help="The column of the reference's obs that has the labels.")],
-    out: _Out,
+    out: Out,
     n_comps: Annotated[int, option(N_COMPS)] = N_COMPS.default,
     n_neighbors: Annotated[int, option(p.N_VOTERS)] = p.N_VOTERS.default,
     n_genes: _Genes = p.JOINT_GENES.default,
     quantile: _Quantile = p.QUANTILE.default,
     n_landmarks: _Landmarks = p.N_LANDMARKS.default,
     force: _Force = False,
-    seed: _Seed = SEED.default,
+    seed: Seed = SEED.default,
 ) -> None:
     """Label a section from a reference, with a confidence."""
-    from ..embedding_pipeline import transfer_from
+    from ..pipeline.embeddings import transfer_from
 
     sizes = {"n_comps": n_comps, "n_neighbors": n_neighbors, "n_genes": n_genes, "n_landmarks": n_landmarks}
     with one_message():

@@ -3,15 +3,17 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..parameters.cohorts import JOBS
+from ..parameters.general import SEED
 from ..parameters.kinds import Choice, Number
 
 if TYPE_CHECKING:
-    from ..tasks import Outcome
+    from ..pipeline.tasks import Outcome
 
 
 def option(parameter: Number | Choice, *flags: str) -> Any:
@@ -23,6 +25,13 @@ def option(parameter: Number | Choice, *flags: str) -> Any:
     return typer.Option(*flags, help=parameter.help, callback=check, metavar=metavar)
 
 
+def repeatable(*flags: str, metavar: str, help: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=f"{help} May be repeated.")
+
+
+Out = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The folder for the results.")]
+Seed = Annotated[int, option(SEED)]
+Redo = Annotated[bool, typer.Option("--force", help="Also redo the sections that are up to date.")]
 Jobs = Annotated[int | None, option(JOBS)]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Work on a Dask cluster, whose workers see the same files.")

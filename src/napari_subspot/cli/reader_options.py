@@ -1,4 +1,4 @@
-"""The options of `ss.read`, for every command that opens sections."""
+"""The options of `ss.read`, for `subspot view` and `subspot run`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,9 +14,9 @@ Image = Annotated[Path | None, typer.Option(help="A full-resolution image to att
 Table = Annotated[str | None, typer.Option(help="Which table of a SpatialData store to read.")]
 
 
-def reader_options(paths: list[Path], **options: Any) -> dict[str, Any]:
-    """Those that were given."""
+def reader_options(n_sections: int, **options: Any) -> dict[str, Any]:
+    """Those that were given. Paths are made absolute, since workers have their own working directories."""
     given = {name: value for name, value in options.items() if value is not None}
-    if len(paths) > 1 and given.keys() & {"positions", "image"}:
+    if n_sections > 1 and given.keys() & {"positions", "image"}:
         raise ValueError("--positions and --image belong to one section. Give one path with them.")
-    return given
+    return {name: value.absolute() if isinstance(value, Path) else value for name, value in given.items()}

@@ -27,4 +27,5 @@ def view(
     from ..plugin import launch
 
     with one_message():
-        launch(paths, **reader_options(paths, bin_size=bin_size, positions=positions, image=image, table=table))
+        options = reader_options(len(paths), bin_size=bin_size, positions=positions, image=image, table=table)
+        launch(paths, **options)

@@ -1,6 +1,6 @@
 """Several sections as one AnnData."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from typing import Any
 
@@ -11,14 +11,28 @@ from anndata.utils import make_index_unique
 from scipy import sparse
 
 from . import keys, records
+from .annotation import ANCHOR, PAINTED
 from .counts import find_counts
+from .embeddings import basis_key, landmark_key, rank_key
 from .exclusion import NO_THRESHOLDS, excluded, store_exclusion
+from .programs import Slots
 from .sections import entry_key, has_positions, in_tissue, sections_of
 
 _USERS_DECISIONS = ("pp.exclude", "read_labels")
-# Of the columns and arrays that tools store beside their key.
-_ENDINGS = "weight confidence label start rank basis landmark dominant gene anchor painted pinned".split()  # noqa: SIM905
-_NAMED_APART = {"pp.denoise": [keys.AMBIENT], "pp.quality": keys.QUALITY_COLUMNS}
+_COMPANIONS: dict[str, Callable[[str], Iterable[str]]] = {
+    "pp.denoise": lambda key: (f"{key}_label", f"{key}_start"),
+    "pp.quality": lambda key: keys.QUALITY_COLUMNS,
+    "tl.annotate": lambda key: (ANCHOR, PAINTED),
+    "tl.cluster": lambda key: (keys.weight(key), keys.confidence(key)),
+    "tl.diffusion_map": lambda key: (basis_key(key),),
+    "tl.enhance": lambda key: (keys.weight(key), keys.confidence(key)),
+    "tl.joint_embedding": lambda key: (landmark_key(key),),
+    "tl.nmf": lambda key: (Slots(key).dominant, Slots(key).genes),
+    "tl.programs": lambda key: (Slots(key).dominant, Slots(key).genes),
+    "tl.pseudotime": lambda key: (rank_key(key),),
+    "tl.transfer_labels": lambda key: (keys.confidence(key),),
+}
+"""What each tool stores beside its key."""
 
 
 def join_sections(sections: Mapping[str, AnnData]) -> AnnData:
@@ -135,10 +149,11 @@ def _joined_obs(parts: list[AnnData]) -> pd.DataFrame:
 
 def _ours(adata: AnnData) -> list[str]:
     """The names of our results, in any slot."""
-    tools = {key: record["tool"] for key in adata.uns if (record := records.get(adata, key))}
-    fitted = [key for key, tool in tools.items() if tool not in _USERS_DECISIONS]
-    companions = [f"{stem}_{ending}" for key in fitted for stem in (key, key.removeprefix("X_")) for ending in _ENDINGS]
-    return [*fitted, *companions, *(name for tool in tools.values() for name in _NAMED_APART.get(tool, ()))]
+    names = []
+    for key in adata.uns:
+        if (record := records.get(adata, key)) and record["tool"] not in _USERS_DECISIONS:
+            names += [key, record.get("fraction_key", key), *_COMPANIONS.get(record["tool"], lambda _: ())(key)]
+    return names
 
 
 def _users_obs(adata: AnnData) -> pd.DataFrame:

@@ -2,6 +2,6 @@
 
 from .attaching import align_image, attach_image, detach_image
 from .reading import can_read, read, sample_name
-from .writing import atomic, write
+from .writing import write
 
-__all__ = ["align_image", "atomic", "attach_image", "can_read", "detach_image", "read", "sample_name", "write"]
+__all__ = ["align_image", "attach_image", "can_read", "detach_image", "read", "sample_name", "write"]

@@ -54,7 +54,7 @@ def read_coordinates(path: Path) -> pd.DataFrame:
     """`x`, `y` and the file's other columns, indexed by spot. `attrs["unit"]` is "pixel", "um" or ""."""
     if plain_name(path).endswith(".geojson"):
         return _outline_centres(path)
-    table = _parquet(path) if path.suffix.lower() == ".parquet" else _text_table(path)
+    table = _parquet_table(path) if path.suffix.lower() == ".parquet" else _text_table(path)
     spelled = {column_name(name): name for name in table}
     if (pair := xy_columns(table)) is None:
         raise UnreadableError(f"{path} has no columns of positions, such as x and y. It has {list(table)[:8]}.")
@@ -129,15 +129,19 @@ def _text_table(path: Path) -> pd.DataFrame:
     return body.loc[:, ~body.columns.duplicated()]
 
 
-def _parquet(path: Path) -> pd.DataFrame:
+def read_parquet(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
     from pyarrow import parquet
 
     with reading(path, "a table of positions"):
         require_spots_fit(path, parquet.read_metadata(path).num_rows)
-        table = pd.read_parquet(path)
+        return pd.read_parquet(path, columns=columns)
+
+
+def _parquet_table(path: Path) -> pd.DataFrame:
+    table = read_parquet(path)
     table = table if isinstance(table.index, pd.RangeIndex) else table.reset_index()
     # Early Xenium files hold their text as bytes.
-    for name in table.select_dtypes(object):
+    for name in table.columns[table.dtypes.eq(object)]:
         table[name] = table[name].map(lambda cell: cell.decode() if isinstance(cell, bytes) else str(cell))
     return table
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -71,13 +71,14 @@ def read_count_table(path: Path) -> CountTable:
     return CountTable(sparse.vstack(blocks, format="csr"), pd.Index(names), pd.Index(columns))
 
 
-def _lines(file: object) -> Iterator[Line]:
+def _lines(file: IO[str]) -> Iterator[Line]:
     """Numbered, without those that hold nothing."""
-    for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):  # type: ignore[attr-defined]
+    for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
         if len(line) == _LONGEST_LINE:
             raise ValueError(f"line {number} is longer than {_LONGEST_LINE:,} characters")
+        line = line.strip("\n\N{BYTE ORDER MARK}")
         if re.search(r'[^\s,;|"]', line) and not re.match(r"#\s|sep=", line):
-            yield number, line.rstrip("\n")
+            yield number, line
 
 
 def _head(lines: Iterator[Line]) -> Head:

@@ -42,6 +42,12 @@ def existing(path: str | PathLike[str]) -> Path:
     return path
 
 
+def existing_file(path: str | PathLike[str]) -> Path:
+    if (path := existing(path)).is_dir():
+        raise UnreadableError(f"{path} is a folder. Choose a file.")
+    return path
+
+
 def open_binary(path: Path) -> IO[bytes]:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
 
@@ -64,13 +70,13 @@ def read_text(path: Path) -> str:
 def open_text(path: Path) -> IO[str]:
     """For a file too large to hold, in the encoding of its first lines."""
     with open_binary(path) as file:
-        start = file.read(65_536)
-    encoding = _decoded(start if len(start) < 65_536 else start.rstrip(bytes(range(128, 256))), path).encoding
-    return io.TextIOWrapper(open_binary(path), "utf_8_sig" if encoding in ("ascii", "utf_8") else encoding)
+        encoding = _decoded(file.read(65_536), path).encoding
+    return io.TextIOWrapper(open_binary(path), encoding)
 
 
 def _decoded(content: bytes, path: Path) -> CharsetMatch:
-    if not (matches := from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)):
+    # A table is not prose, so guessing by language is turned off: it takes a UTF-8 α for two Latin letters.
+    match = from_bytes(content, steps=1, chunk_size=1, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if match is None:
         raise UnreadableError(f"{path} is not a text file.")
-    # Text that is valid UTF-8 is never something else by chance, however odd its few signs look.
-    return min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset)
+    return match

@@ -1,7 +1,7 @@
 """AnnData files as other programs write them, brought to scanpy's layout without losing anything."""
 
 import warnings
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import anndata
@@ -127,7 +127,8 @@ def _find_attached(adata: AnnData, path: Path) -> None:
     spatial = adata.uns.get(keys.SPATIAL)
     for entry in spatial.values() if isinstance(spatial, dict) else ():
         if isinstance(entry, dict) and (record := entry.get(ATTACHED)) and not attached_levels(record):
-            beside = str(path.resolve().with_name(record["path"].replace("\\", "/").rpartition("/")[2]))
+            # It may have been attached on another system. Windows' paths take either separator.
+            beside = str(path.resolve().with_name(PureWindowsPath(record["path"]).name))
             if attached_levels(record | {"path": beside}):
                 record["path"] = beside
             else:

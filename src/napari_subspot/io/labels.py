@@ -4,7 +4,6 @@ import re
 import warnings
 from itertools import count
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from anndata import AnnData
 from ..data import records
 from ..data.annotation import labels_key
 from ..data.clusters import natural_order
-from .files import UnreadableError
+from .files import UnreadableError, existing_file
 from .tables import read_cells
 from .writing import write_csv
 
@@ -32,9 +31,7 @@ def read_labels(adata: AnnData, path: str | PathLike[str]) -> list[str]:
 
     A name that is taken gets a number, so nothing is overwritten.
     """
-    path = Path(path).expanduser()
-    if not path.is_file():
-        raise FileNotFoundError(f"{path} does not exist.")
+    path = existing_file(path)
     cells = read_cells(path).map(_unescaped)
     places = [_places(adata.obs_names, cells[column]) for column in cells]
     barcodes = int(np.argmax([(place >= 0).sum() for place in places]))

@@ -3,16 +3,18 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
-from itertools import count
 from pathlib import Path
 from typing import Any
 
+from .names import file_name, numbered
 from .samples import find_samples, listing
 from .writing import write_bytes
 
 COHORT = "cohort"
+GROUPS = "program_groups"
 """How the names of the files about all sections begin."""
 
 _FOLDER = ".subspot"
@@ -28,35 +30,37 @@ class Receipt:
 
 
 class Ledger:
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, command: str = "") -> None:
+        """Each `command` other than `subspot run` keeps its receipts in a folder of its own."""
         self._out = out.resolve()
-        self._receipts: dict[str, Receipt] = {}
-        for path in sorted((self._out / _FOLDER).glob("*.json")):
-            try:
-                self._receipts[path.stem] = Receipt(**json.loads(path.read_bytes()))
-            except (ValueError, TypeError):
-                # A damaged receipt only costs a rerun.
-                continue
-        self._results = {self._out / file for receipt in self._receipts.values() for file in receipt.files}
+        self._folder = self._out / _FOLDER / command
+        every: dict[Path, Receipt] = {}
+        for path in sorted((self._out / _FOLDER).rglob("*.json")):
+            # A damaged receipt only costs a rerun.
+            with suppress(ValueError, TypeError):
+                every[path] = Receipt(**json.loads(path.read_bytes()))
+        self._receipts = {path.stem: receipt for path, receipt in every.items() if path.parent == self._folder}
+        self._results = {self._out / file for receipt in every.values() for file in receipt.files}
         self._owners = {name.casefold(): receipt.sources for name, receipt in self._receipts.items()}
         self._given: set[str] = set()
 
     def name_for(self, stem: str, paths: Sequence[Path]) -> str:
         """`stem`, with a number if another input has that name in this run or had it in an earlier one."""
         sources = _sources(paths)
-        names = (stem if copy == 1 else f"{stem}-{copy}" for copy in count(1))
+        # A section called a.subspots would take the file of a's subspots.
+        stem = file_name(stem).replace(".subspots", "_subspots").lstrip(".") or "section"
         name = next(
             name
-            for name in names
+            for name in numbered(stem)
             if name.casefold() not in self._given and self._owners.get(name.casefold(), sources) == sources
         )
         self._given.add(name.casefold())
         return name
 
-    def fingerprint(self, paths: Sequence[Path], settings: object) -> str:
+    def fingerprint(self, paths: Sequence[Path], settings: object, other_files: Sequence[Path] = ()) -> str:
         """Sizes and times stand for the files' contents, which are too large to read just to skip them."""
         files = {file.resolve() for path in paths for file in _files_of(path.resolve())} - self._results
-        files = {file for file in files if file.is_file() and not self._is_ours(file)} | {p.resolve() for p in paths}
+        files = {file for file in files if not self._is_ours(file)} | {p.resolve() for p in (*paths, *other_files)}
         states = [(str(file), (state := file.stat()).st_size, state.st_mtime_ns) for file in files if file.is_file()]
         return hashlib.sha256(repr((version("napari-subspot"), settings, sorted(states))).encode()).hexdigest()
 
@@ -76,10 +80,11 @@ class Ledger:
         self._write(name, Receipt(_sources(paths), fingerprint, files, summary))
 
     def _write(self, name: str, receipt: Receipt) -> None:
-        write_bytes(json.dumps(asdict(receipt), indent=1).encode(), self._out / _FOLDER / f"{name}.json")
+        write_bytes(json.dumps(asdict(receipt), indent=1).encode(), self._folder / f"{name}.json")
 
     def _is_ours(self, file: Path) -> bool:
-        return file.parent == self._out / _FOLDER or (file.parent == self._out and file.name.startswith(f"{COHORT}."))
+        is_overview = file.parent == self._out and file.name.startswith((f"{COHORT}.", f"{GROUPS}."))
+        return is_overview or file.is_relative_to(self._out / _FOLDER)
 
 
 def _sources(paths: Iterable[Path]) -> list[str]:

@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from .coordinates import XY, flags, read_coordinates, without_repeats
-from .files import UnreadableError, plain_name, reading
-from .limits import require_spots_fit
+from .coordinates import XY, flags, read_coordinates, read_parquet, without_repeats
+from .files import UnreadableError, plain_name
 from .tables import column_name, is_number, numbers, read_cells
 
 COLUMNS = ["barcode", "in_tissue", "array_row", "array_col", "pxl_row_in_fullres", "pxl_col_in_fullres"]
@@ -25,11 +24,7 @@ def read_any_positions(path: Path) -> pd.DataFrame:
 def read_positions(path: Path) -> pd.DataFrame:
     """The five columns after `barcode`, indexed by it."""
     if path.suffix.lower() == ".parquet":
-        from pyarrow import parquet
-
-        with reading(path, "a table of positions"):
-            require_spots_fit(path, parquet.read_metadata(path).num_rows)
-            table = pd.read_parquet(path, columns=COLUMNS).set_index("barcode")
+        table = read_parquet(path, COLUMNS).set_index("barcode")
     else:
         cells = _named(read_cells(path), path)
         columns = {name: (flags if name == "in_tissue" else numbers)(cells[name], path, name) for name in COLUMNS[1:]}

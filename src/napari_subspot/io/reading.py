@@ -9,8 +9,9 @@ from anndata import AnnData
 from ..data.joining import join_sections
 from ..parameters.inputs import BIN_SIZE
 from .attaching import attach_image, warn_of_misfits
-from .files import UnreadableError, existing
+from .files import UnreadableError, existing, existing_file
 from .h5ad import read_anndata
+from .names import distinct
 from .samples import Sample, chosen_bin, find_samples, has_spatial_folder, listing
 from .spaceranger import read_sample
 from .spatial_data import read_store
@@ -53,16 +54,15 @@ def read(
     if not isinstance(path, str | PathLike):
         if positions is not None or image is not None:
             raise ValueError("positions and image belong to one section, so they cannot go with a list of paths.")
-        sections: dict[str, AnnData] = {}
-        for one in path:
-            stem = sample_name(one, bin_size)
-            names = (stem, *(f"{stem}-{copy}" for copy in range(2, len(sections) + 2)))
-            name = next(name for name in names if name not in sections)
-            sections[name] = read(one, raw, bin_size=bin_size, table=table)
-        return join_sections(sections)
+        paths = list(path)
+        named = dict(zip(distinct(sample_name(one, bin_size) for one in paths), paths, strict=True))
+        return join_sections({name: read(one, raw, bin_size=bin_size, table=table) for name, one in named.items()})
 
     path = existing(path)
-    positions, image = (None if file is None else existing(file) for file in (positions, image))
+    positions, image = (
+        None if positions is None else existing_file(positions),
+        None if image is None else existing(image),
+    )
     source = _only_source(path, bin_size)
     is_store = isinstance(source, Path) and source.is_dir()
     if table is not None and not is_store:

@@ -48,7 +48,7 @@ class Sample:
 
     def matrix(self, *, raw: bool) -> Matrix:
         """The kind asked for if it is there; HDF5 reads faster than text."""
-        return min(self.matrices, key=lambda matrix: (matrix.raw != raw, matrix.path.suffix != ".h5"))
+        return min(self.matrices, key=lambda matrix: (matrix.raw != raw, matrix.path.suffix.lower() != ".h5"))
 
     def find(self, *endings: str) -> Path | None:
         """The sample's file with the first of these endings, in the folder or in its `spatial`."""

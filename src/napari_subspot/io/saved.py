@@ -45,12 +45,14 @@ def read_subspots(path: Path, adata: AnnData) -> AnnData | None:
     return None
 
 
-def write_analysis(path: Path, adata: AnnData, subspots: AnnData | None) -> None:
+def write_analysis(path: Path, adata: AnnData, subspots: AnnData | None) -> list[Path]:
     """Each file is replaced whole. Subspots name their clustering, so a pair from two saves shows as stale."""
     write(adata, path)
     if subspots is not None:
         store_subspot_domains(adata, subspots)
         write(subspots, subspots_path(path))
-    elif subspots_path(path).exists() and is_subspots(read(subspots_path(path))):
+        return [path, subspots_path(path)]
+    if subspots_path(path).exists() and is_subspots(read(subspots_path(path))):
         # They belonged to the analysis that was just replaced.
         subspots_path(path).unlink()
+    return [path]

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..parameters.clustering import DELTA, NU, Q
 from ..parameters.inputs import BIN_SIZE
-from .files import UnreadableError, existing
+from .files import UnreadableError, existing_file
 from .tables import column_name, numbers, read_cells
 
 _SETTINGS = {parameter.name: parameter for parameter in (Q, DELTA, NU, BIN_SIZE)}
@@ -24,7 +24,7 @@ class Entry:
 
 def read_sheet(path: Path) -> list[Entry]:
     """`path` is needed, and is relative to the sheet. `name`, `q`, `delta`, `nu` and `bin_size` may follow."""
-    cells = read_cells(path := existing(path))
+    cells = read_cells(path := existing_file(path))
     headings, rows = cells.iloc[0], cells.iloc[1:]
     names = list(map(column_name, headings))
     if "path" not in names or rows.empty:

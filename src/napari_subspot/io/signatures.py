@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .files import UnreadableError, plain_name, read_text
+from .files import UnreadableError, existing_file, plain_name, read_text
 from .tables import column_name, is_number, numbers, read_cells
 
 _GENE_COLUMNS = ("gene", "genes", "symbol", "gene_symbol", "gene_name", "genesymbol", "names", "marker")
@@ -18,9 +18,7 @@ def read_signatures(path: str | PathLike[str]) -> dict[str, list[str]] | pd.Data
     A table has a header, and either a `gene` and a `subtype` column, a column of genes for each subtype, or
     genes in its first column and a column of numbers for each subtype.
     """
-    path = Path(path).expanduser()
-    if not path.is_file():
-        raise FileNotFoundError(f"{path} is not a file.")
+    path = existing_file(path)
     found = _read_gmt(path) if plain_name(path).endswith(".gmt") else _read_table(path)
     if not len(found):
         raise UnreadableError(f"{path} lists no genes.")

@@ -84,9 +84,9 @@ def _images(sample: Sample) -> dict[str, Any]:
             factors = dict(json.loads(read_text(path)))
     elif found:
         raise UnreadableError(f"{sample.folder} has images but no {_SCALE_FACTORS}, which places spots on them.")
-    return {"images": {size: read_image(path) for size, path in found.items()}, "scalefactors": factors}
+    return {"images": {size: _read_image(path) for size, path in found.items()}, "scalefactors": factors}
 
 
-def read_image(path: Path) -> np.ndarray:
+def _read_image(path: Path) -> np.ndarray:
     with reading(path, "an image"):
         return decode(path)

@@ -9,12 +9,11 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.figure import Figure
 
-from . import io, pl, tl
-from .data import keys
-from .data.embeddings import DIFFUSION, JOINT, PSEUDOTIME, TRANSFERRED, axis_name, rank_key
-from .data.sections import analysed_rows, has_positions, library_column
-from .io.writing import write_csv
-from .pipeline import distinct_names, save_figure
+from .. import io, pl, tl
+from ..data import keys
+from ..data.embeddings import DIFFUSION, JOINT, PSEUDOTIME, TRANSFERRED, axis_name, rank_key
+from ..data.sections import analysed_rows, has_positions, library_column
+from .outputs import Inputs, name_of, pictures_of, require_folder, write_beside
 
 Arguments = Mapping[str, Any]
 
@@ -24,7 +23,7 @@ def map_gradients(
 ) -> str:
     if genes and not roots:
         raise ValueError("--gene is drawn along pseudotime, which needs a --root.")
-    stem = _stem(out, f"{distinct_names([path])[0]}.diffusion", [path])
+    stem = _stem(out, f"{name_of(path)}.diffusion", [path])
     adata = io.read(path)
     tl.diffusion_map(adata, **mapping)
     figures = {}
@@ -40,7 +39,7 @@ def map_gradients(
 
 
 def embed_jointly(paths: Sequence[Path], out: Path, batch_key: str | None, options: Arguments) -> str:
-    stem = _stem(out, "joint" if len(paths) > 1 else f"{distinct_names(list(paths))[0]}.joint", paths)
+    stem = _stem(out, "joint" if len(paths) > 1 else f"{name_of(paths[0])}.joint", paths)
     adata = io.read(paths if len(paths) > 1 else paths[0])
     if (batch_key := batch_key or (keys.LIBRARY if len(paths) > 1 else library_column(adata))) is None:
         raise ValueError("Give two or more files, or name the column that tells data sets apart with --batch-key.")
@@ -52,7 +51,7 @@ def embed_jointly(paths: Sequence[Path], out: Path, batch_key: str | None, optio
 
 
 def transfer_from(path: Path, reference: Path, labels_key: str, out: Path, options: Arguments) -> str:
-    stem = _stem(out, f"{distinct_names([path])[0]}.transfer", [path, reference])
+    stem = _stem(out, f"{name_of(path)}.transfer", [path, reference])
     adata = io.read(path)
     tl.transfer_labels(adata, io.read(reference), labels_key, **options)
     columns = [TRANSFERRED, keys.confidence(TRANSFERRED)]
@@ -60,10 +59,8 @@ def transfer_from(path: Path, reference: Path, labels_key: str, out: Path, optio
 
 
 def _stem(out: Path, name: str, inputs: Sequence[Path]) -> Path:
-    target = out / f"{name}.h5ad"
-    for path in inputs:
-        if path.exists() and target.exists() and path.samefile(target):
-            raise ValueError(f"The result would replace its input, {path}. Choose another --out.")
+    require_folder(out)
+    Inputs(inputs).protect_from(out / f"{name}.h5ad")
     return out / name
 
 
@@ -72,7 +69,5 @@ def _save(adata: AnnData, stem: Path, columns: list[str], basis: str | None, fig
     for number, values in enumerate(np.asarray(adata.obsm[basis]).T if basis else (), 1):
         table[axis_name(str(basis), number)] = values
     io.write(adata, f"{stem}.h5ad")
-    write_csv(table.iloc[analysed_rows(adata)].reset_index(names="Barcode"), f"{stem}.csv")
-    for title, figure in figures.items():
-        save_figure(figure, Path(f"{stem}.{title}.png"))
-    return f"{adata.n_obs} spots, written to {stem}.*"
+    write_beside(stem, {"": table.iloc[analysed_rows(adata)].reset_index(names="Barcode")}, pictures_of(figures))
+    return f"{adata.n_obs:,} spots, written to {stem}.*"

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 
 import anndata
 
-from .core.threads import n_threads, thread_limit
+from ..core.threads import n_threads, thread_limit
 
 Submit = Callable[..., Any]
 """Takes a function and its arguments, and returns a stand-in for the result that later tasks can be given."""
