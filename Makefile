@@ -7,7 +7,7 @@ FRESH_KERNELS := .venv/fresh-kernels
 # Windows open on a virtual screen when there is no real one.
 VIRTUAL_SCREEN := $(if $(filter Linux,$(shell uname)),xvfb-run -a -s "-screen 0 1600x1000x24")
 
-.PHONY: demo test lint screenshots benchmarks setup
+.PHONY: demo test test-oldest test-newest lint screenshots benchmarks setup
 
 demo: setup
 ifeq ($(if $(VIRTUAL_SCREEN),$(DISPLAY)$(WAYLAND_DISPLAY),screen),)
@@ -19,6 +19,16 @@ endif
 
 test: lint
 	$(VIRTUAL_SCREEN) $(BIN)/pytest
+
+# The tests again, on an installed wheel, at either end of the supported Pythons and libraries.
+test-oldest: VERSION := 3.11
+test-oldest: RESOLUTION := lowest-direct
+test-newest: VERSION := 3.14
+test-newest: RESOLUTION := highest
+test-oldest test-newest: setup
+	$(BIN)/uv venv --clear --python $(VERSION) .venv/$@
+	$(BIN)/uv pip install --python .venv/$@ --resolution $(RESOLUTION) --refresh-package napari-subspot ".[test]"
+	$(VIRTUAL_SCREEN) .venv/$@/bin/pytest
 
 lint: setup
 	$(BIN)/ruff check .

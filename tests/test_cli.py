@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -52,6 +53,41 @@ def test_a_bad_option_gets_one_line(tmp_path, options):
     assert len(result.output.splitlines()) == 1
     assert f"{options[0].strip('-')} must be" in result.output
     assert not (tmp_path / "out").exists()
+
+
+def test_help_imports_nothing_heavy_and_suits_any_encoding():
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["numpy", "pandas", "anndata", "numba", "matplotlib", "napari"]))
+from napari_subspot.cli import app
+app(["run", "--help"])
+"""
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert b"--delta" in subprocess.run([sys.executable, "-c", script], capture_output=True, env=environment).stdout
+
+
+def test_run_takes_positions_and_an_image_from_elsewhere(folder, tmp_path):
+    positions = (folder / "spatial" / "tissue_positions.csv").rename(tmp_path / "tissue_positions.csv")
+    image = shutil.copy(folder / "spatial" / "tissue_hires_image.png", tmp_path / "scan.png")
+    command = ["run", folder, "--no-enhance", "--n-sweeps", 4, "-o", tmp_path / "out"]
+    assert "has no tissue_positions" in subspot(*command).stderr
+    command += ["--positions", positions, "--image", image]
+    assert "SpatialData" in subspot(*command, "--table", "cells").stderr
+    assert "one section" in subspot(*command, folder).stderr
+    assert subspot(*command).exit_code == 0
+    (entry,) = ss.read(tmp_path / "out" / "my séction.h5ad").uns["spatial"].values()
+    assert image.samefile(entry["attached"]["path"])
+    page = (tmp_path / "out" / "my séction.html").read_text("utf-8")
+    assert ("tissue_positions.csv" in page, "scan.png" in page, tmp_path.name in page) == (True, True, False)
+    assert "up to date" in subspot(*command).output
+    os.utime(positions, (0, 0))
+    assert "up to date" not in subspot(*command).output
+
+
+def test_an_out_that_cannot_be_a_folder_is_refused_before_the_work(tmp_path):
+    (tmp_path / "notes").touch()
+    for command in ("run", "programs", "diffusion"):
+        assert "notes is a file" in subspot(command, ss.datasets.sample_path(), "-o", tmp_path / "notes" / "out").stderr
 
 
 def test_a_missing_file_gets_one_line(tmp_path):

@@ -27,10 +27,20 @@ def test_a_section_and_cells_without_positions_are_grouped_and_scored(tmp_path):
     ss.tl.programs(cells, max_k=4, n_replicates=6)
     usages = pd.read_csv(out / "cells.programs.usages.csv", index_col="Barcode")
     np.testing.assert_allclose(usages, cells.obsm["X_programs"], atol=1e-5)
+    subtypes = pd.read_csv(out / "cells.programs.subtypes.csv")
+    expected = ss.tl.score_programs(cells, ss.read_signatures(tmp_path / "sets.gmt"))
+    np.testing.assert_allclose(subtypes["score"], expected["score"], rtol=1e-4)
     members = pd.read_csv(out / "program_groups.members.csv")
     assert sorted(members.groupby("group")["subtype"].agg(list)) == [[f"'=T{c}"] * 2 for c in range(3)]
     assert [path.name for path in out.glob("*usages.png")] == ["section.programs.usages.png"]
     assert len(list(out.glob("program_groups.*.png"))) == 2
+
+    fitted = (out / "cells.programs.h5ad").stat().st_mtime_ns
+    again = programs(*paths, "--jobs", 1, "--out", out, "--max-k", 4, "--n-replicates", 6, "--n-groups", 2)
+    assert again.output.count("up to date") == 2
+    assert (out / "cells.programs.h5ad").stat().st_mtime_ns == fitted
+    assert pd.read_csv(out / "program_groups.members.csv")["group"].nunique() == 2
+    assert "cells: 2 programs" in programs(paths[1], "--out", out, "-k", 2, "--n-replicates", 6).output
 
 
 def test_mistakes_are_one_line_and_write_nothing(tmp_path):

@@ -54,6 +54,25 @@ def test_the_users_decisions_outlive_the_fits_beside_them(tmp_path):
     assert list(obs.index[obs["left_out"].isin([True])]) == ["spot0-a", "spot1-a"]
 
 
+def test_no_tool_s_result_is_joined(slide):
+    ss.tl.cluster(fitted := slide.copy(), 3)
+    ss.pp.quality(fitted)
+    ss.pp.denoise(fitted, "cellsweep", labels_key="spatial_cluster")
+    ss.tl.annotate(fitted, {"1": "cortex"})
+    ss.tl.nmf(fitted, 2)
+    ss.tl.programs(fitted, 2, n_replicates=4)
+    ss.tl.diffusion_map(fitted)
+    ss.tl.pseudotime(fitted, "1", cluster_key="spatial_cluster")
+    ss.tl.joint_embedding(fitted, "true_outlier", force=True)
+    ss.tl.transfer_labels(fitted, slide, "true_domain")
+    for adata in (fitted, slide):
+        adata.obs["spatial_cluster_label"] = "the user's"
+    joined, plain = (join_sections({"a": adata, "b": adata}) for adata in (fitted, slide))
+    assert set(joined.obs) == {*plain.obs, "spatial_domain_before_joining"}
+    for slot in ("var", "obsm", "layers", "obsp"):
+        assert set(getattr(joined, slot)) == set(getattr(plain, slot))
+
+
 def test_awkward_names_keep_their_images_through_a_save(tmp_path):
     parts = {name: striped(3) for name in AWKWARD_NAMES}
     for shade, adata in enumerate(parts.values()):

@@ -13,6 +13,8 @@ from scipy.spatial.distance import cdist
 
 import napari_subspot as ss
 from napari_subspot.data.sections import sections_of
+from napari_subspot.io.count_tables import read_count_table
+from napari_subspot.io.tables import read_cells
 
 GENES = [*AWKWARD_NAMES, "y", "Sept 2", "NA", "Bécn1"]
 
@@ -166,3 +168,13 @@ def test_an_unrelated_table_is_left_to_other_readers(tmp_path):
     assert not ss.io.can_read(tmp_path)
     with pytest.raises(ValueError, match="has no positions"):
         ss.read(tmp_path / "areas.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("α", "utf-8"), ("−1", "utf-8"), ("肿瘤", "utf-8-sig"), ("α", "utf-16"), ("µm", "cp1252"), ("Größe", "cp1252")],
+)
+def test_a_few_odd_signs_do_not_mislead_the_decoding(tmp_path, name, encoding):
+    (path := tmp_path / "counts.csv").write_text(f'"a",{name}\nx,1,2\ny,3,4\n', encoding)
+    assert list(read_cells(path).iloc[0]) == ["a", name, ""]
+    assert list(read_count_table(path).columns) == ["a", name]

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import napari_subspot as ss
+from napari_subspot.io.names import file_name
 from napari_subspot.io.saved import read_subspots, write_analysis
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX limits and signals")
@@ -68,3 +69,7 @@ ss.write(adata, {str(path)!r})
         assert "Any earlier file is unchanged" in done.stderr
         assert list(tmp_path.iterdir()) == [path]
     assert (ad.read_h5ad(path).X != section.X).nnz == 0
+
+
+def test_file_names_suit_windows_too():
+    assert list(map(file_name, ["a:b?", "CON", "aux.1", "control"])) == ["a_b_", "CON_", "aux_.1", "control"]

@@ -16,7 +16,7 @@ def test_each_dot_has_its_spot_s_place_and_colour_and_names_stay_text(section, t
     places, codes = section.obsm["features"][:, [2, 0]], section.obs["kind"].cat.codes
     assert drawn == {tuple(xy): to_rgba(colours[code]) for xy, code in zip(places, codes, strict=True)}
     figure.savefig(tmp_path / "a.svg")
-    assert ">$x$<" in (tmp_path / "a.svg").read_text()
+    assert ">$x$<" in (tmp_path / "a.svg").read_text("utf-8")
 
 
 def test_the_trend_of_a_noisy_line_is_that_line(section):

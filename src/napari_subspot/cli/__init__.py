@@ -1,5 +1,7 @@
 """The `subspot` command. Heavy imports wait until a command runs, so that --help is quick."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -31,6 +33,9 @@ def _main(
     _: Annotated[bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version)] = False,
 ) -> None:
     """Spatial transcriptomics on the H&E image. Start with `subspot demo`."""
+    # Redirected output on Windows has no δ, nor many a section's name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
 
 
 app.command()(demo)

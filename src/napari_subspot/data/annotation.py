@@ -177,8 +177,8 @@ def store(adata: AnnData, edits: Edits) -> Domains:
     adata.obs[keys.DOMAIN] = pd.Categorical.from_codes(domains.codes, domains.names)
     adata.obs[ANCHOR] = edits.anchors.copy()
     for column, mark in ((PAINTED, edits.painted), (PINNED, edits.pinned)):
-        # Text even when empty, so that it is saved as the same kind of column.
-        adata.obs[column] = pd.Categorical.from_codes(mark.codes, pd.Index(mark.categories, dtype=object))
+        # From a list, pandas gives the names the type that they have after saving, whether or not there are any.
+        adata.obs[column] = pd.Categorical.from_codes(mark.codes, pd.Index(list(mark.categories)))
     adata.uns[keys.colours(keys.DOMAIN)] = domains.colours
     lists = {
         "anchor_names": list(edits.anchor_names),

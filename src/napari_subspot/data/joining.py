@@ -11,7 +11,7 @@ from anndata.utils import make_index_unique
 from scipy import sparse
 
 from . import keys, records
-from .annotation import ANCHOR, PAINTED
+from .annotation import ANCHOR, PAINTED, PINNED
 from .counts import find_counts
 from .embeddings import basis_key, landmark_key, rank_key
 from .exclusion import NO_THRESHOLDS, excluded, store_exclusion
@@ -158,7 +158,7 @@ def _ours(adata: AnnData) -> list[str]:
 
 def _users_obs(adata: AnnData) -> pd.DataFrame:
     """Domains that the user named stay as plain labels, and leave their key free for the joined data."""
-    named = [key for key in adata.obs if (records.get(adata, key) or {}).get("tool") == "tl.annotate"]
+    named = [key for key in adata.obs if (records.get(adata, key) or {}).get("tool") == "tl.annotate" and key != PINNED]
     obs = adata.obs.drop(columns=_ours(adata), errors="ignore")
     obs = obs.assign(**{f"{key}_before_joining": adata.obs[key] for key in named})
     return obs.astype(dict.fromkeys(obs.select_dtypes(bool), "boolean"))

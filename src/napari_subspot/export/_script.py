@@ -164,7 +164,8 @@ class _Writer:
         sections = sections_of(self._adata)
         for section in sections:
             which = {"library_id": section.name} if len(sections) > 1 else {}
-            if attached := section.spatial.get(ATTACHED):
+            # Reading a store attaches its image, in a place that only the store knows.
+            if (attached := section.spatial.get(ATTACHED)) and not attached.get("came_with_data"):
                 self.lines.append(_call("ss.attach_image", "adata", _literal(attached["path"]), **which))
             if (alignment := alignment_of(section.spatial)) != Alignment():
                 self.lines.append(_call("ss.align_image", "adata", **asdict(alignment), **which))

@@ -127,6 +127,7 @@ def prepare(adata: AnnData, section: Section, path: str | PathLike[str], affine:
             overview = None if reused else (yield from _read_whole(smallest))
         record = {"path": str(file), "size": list(size), "affine": placing.affine, "brightest": brightest}
         record |= {"overview": placing.twin if reused else ATTACHED, "owns_overview": not reused, "note": placing.note}
+        record["came_with_data"] = affine is not None
         return record | {ALIGNMENT: asdict(alignment_of(own) if placing.twin else Alignment())}, overview
 
     def commit(result: tuple[dict[str, Any], np.ndarray | None]) -> None:

@@ -83,7 +83,8 @@ def _name_genes_of_raw(adata: AnnData) -> None:
         var = adata.raw.var.set_index(adata.raw.var["_index"].astype(str).to_numpy()).drop(columns="_index")
         adata.raw = AnnData(adata.raw.X, var=var)
     for table in (adata.obs, adata.var):
-        table.rename(columns={"_index": "index_column"}, inplace=True)
+        if "_index" in table:
+            table["index_column"] = table.pop("_index")
 
 
 def _find_positions(adata: AnnData) -> None:

@@ -91,7 +91,7 @@ def _read_market(path: Path) -> tuple[sparse.csr_matrix, np.ndarray, pd.DataFram
         n_genes, n_barcodes, n_entries, *_ = mminfo(io.BytesIO(file.read(65_536)))
         require_matrix_fits(path, n_barcodes, n_genes, n_entries, bytes_each=24)
         file.seek(0)
-        counts = sparse.csr_matrix(mmread(file).T, dtype=np.float32)
+        counts = sparse.csr_matrix(mmread(file, spmatrix=False).T, dtype=np.float32)
     barcodes = _companion(path, "barcodes.tsv")[0].to_numpy()
     listed = _companion(path, "features.tsv", "genes.tsv")
     features = pd.DataFrame({"name": listed[min(1, listed.shape[1] - 1)], "gene_ids": listed[0]})

@@ -15,6 +15,7 @@ from .. import export, io, pp, tl
 from ..core.elbow import elbow
 from ..data import keys
 from ..data.genes import GeneIndex
+from ..data.images import ATTACHED
 from ..data.sections import analysed_rows, library_column, sections_of
 from ..export.report import report
 from ..io.ledger import Ledger
@@ -127,8 +128,13 @@ class SectionJob:
     def _script(self, found: Analysis) -> str:
         """A report gets passed around, so it names the inputs without the folders above them."""
         source = self.paths[0].name if len(self.paths) == 1 else [path.name for path in self.paths]
-        options = {name: getattr(value, "name", value) for name, value in self.recipe.reader.items()}
-        return export.script(found.adata, source, subspots=found.subspots, reader_options=options)
+        # An image gets a line of its own.
+        options = {name: getattr(value, "name", value) for name, value in self.recipe.reader.items() if name != "image"}
+        script = export.script(found.adata, source, subspots=found.subspots, reader_options=options)
+        for section in sections_of(found.adata):
+            if attached := section.spatial.get(ATTACHED):
+                script = script.replace(repr(attached["path"]), repr(Path(attached["path"]).name))
+        return script
 
 
 def _features_alone(found: Analysis) -> AnnData:

@@ -48,7 +48,7 @@ def _jobs(entries: Sequence[Entry], out: Path, recipe: Recipe, ledger: Ledger, t
     for stem, paths, own in plans:
         name = ledger.name_for(stem, paths)
         # Workers have their own working directories.
-        jobs[name] = SectionJob(tuple(path.absolute() for path in paths), name, out, own)
+        jobs[name] = SectionJob(tuple(path.expanduser().absolute() for path in paths), name, out, own)
     return jobs
 
 
@@ -63,7 +63,8 @@ def _with_settings(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
 def _write_overview(table: pd.DataFrame, entries: Sequence[Entry], out: Path) -> None:
     table = table[sorted(table.columns, key=lambda column: {"warnings": 1, "error": 2}.get(column, 0))]
     table = table.assign(path=[str(entry.path) for entry in entries])
-    write_csv(table.join(pd.DataFrame([entry.remarks for entry in entries]), rsuffix=" (sheet)"), out / SUMMARY)
+    remarks = pd.DataFrame([entry.remarks for entry in entries])
+    write_csv(table.join(remarks.rename(columns={name: f"{name} (sheet)" for name in table})), out / SUMMARY)
     pictures = [
         (name, None if status == FAILED else out / f"{name}.clusters.png")
         for name, status in zip(table["section"], table["status"], strict=True)
