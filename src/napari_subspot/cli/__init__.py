@@ -1,5 +1,7 @@
 """The `subspot` command. Heavy imports wait until a command runs, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -45,3 +47,12 @@ app.command()(programs)
 app.command()(diffusion)
 app.command()(joint)
 app.command()(transfer)
+
+
+def main() -> None:
+    """The command as a process of its own."""
+    # The libraries' objects last as long as the process. Searching them for garbage, again and again while they load
+    # and once more at the end, is a good part of a short run.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+    app()

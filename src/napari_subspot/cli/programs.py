@@ -72,4 +72,4 @@ def programs(
         saved = fit_samples(paths, out, Options(**options), Batch(tell, force, scheduler, jobs))
         if (groups := compare(saved, out, n_groups, split or [], subtypes)) is not None:
             typer.echo(f"{groups.summary().to_string()}\nGroups written to {out / GROUPS}.*")
-    raise typer.Exit(len(saved) < len(paths))
+    raise typer.Exit(1 if len(saved) < len(paths) else 0)

@@ -53,7 +53,7 @@ def run(
     Needs no display. Sections whose results are up to date are skipped.
     """
     with one_message():
-        n_clusters = None if q.lower() == "auto" else Q.check(int(q) if q.lstrip("-").isdecimal() else q)
+        n_clusters = _number_or_auto(q)
         if not paths and sheet is None:
             raise ValueError("Give the sections' paths, or a table of them with --sheet.")
     from ..io.sheets import Entry, read_sheet
@@ -86,4 +86,12 @@ def run(
     failed = int((summary["status"] == FAILED).sum())
     if several:
         typer.echo(f"{len(summary) - failed} of {len(summary)} sections finished: see {out / cohort.SUMMARY}")
-    raise typer.Exit(failed > 0)
+    raise typer.Exit(1 if failed else 0)
+
+
+def _number_or_auto(q: str) -> int | None:
+    if q.lower() == "auto":
+        return None
+    if not q.isdecimal():
+        raise ValueError(f"q must be a whole number or auto, not {q!r}.")
+    return Q.check(int(q))
