@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 import tifffile
 import typer
+from made_up import grid
 from typer.testing import CliRunner
 
 import napari_subspot as ss
@@ -52,8 +53,11 @@ def files(tmp_path_factory):
     slide = simulated(0)
     write_folder = runpy.run_path(str(ROOT / "sample_data" / "make_sample.py"))["write_folder"]
     with chdir(folder := tmp_path_factory.mktemp("manual")):
-        for path in ("path/to/outs", "slide1/outs", "slide2/outs", "outs/binned_outputs/square_008um"):
+        for path in ("path/to/outs", "slide1/outs", "slide2/outs"):
             write_folder(slide, Path(path))
+        bins = slide.copy()
+        bins.obs[["array_row", "array_col"]], bins.obsm["spatial"] = grid(24, hexagonal=False)
+        write_folder(bins, Path("outs/binned_outputs/square_008um"))
         for name in ("section.h5ad", "cells.h5ad"):
             ss.write(slide, name)
         tifffile.imwrite("scan.ome.tif", next(iter(slide.uns["spatial"].values()))["images"]["hires"])

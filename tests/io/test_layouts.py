@@ -331,6 +331,8 @@ def test_spatialdata_puts_shapes_on_their_image(tmp_path):
     np.testing.assert_allclose(section.xy, xy[::-1])
     under = section.image.pixels[*np.rint(section.image.to_pixels(section.xy)).astype(int).T, 0]
     assert list(found.obs_names[under > 0]) == ["spot7"]
+    ss.tl.cluster(found, 2, use_rep="features", n_sweeps=4)
+    assert "attach_image" not in ss.export.script(found, "s.zarr")
 
     shutil.rmtree(tmp_path / "s.zarr" / "tables")
     with pytest.raises(ValueError, match="no table"):
