@@ -51,8 +51,6 @@ app.command()(transfer)
 
 def main() -> None:
     """The command as a process of its own."""
-    # The libraries' objects last as long as the process. Searching them for garbage, again and again while they load
-    # and once more at the end, is a good part of a short run.
-    gc.set_threshold(20_000)
+    # Python would otherwise search all the libraries' objects for garbage on its way out, a good part of a short run.
     atexit.register(gc.freeze)
     app()
