@@ -8,6 +8,7 @@ import numpy as np
 from ..core.labels import overlap
 from ..data import annotation, keys
 from ..data.annotation import Clusters, Domains, Edits
+from ..data.clusters import label_columns
 from ..io.labels import read_labels
 from ..tl._annotate import annotate
 from .clustering import Clustering
@@ -34,6 +35,19 @@ class Annotating(Part):
     @property
     def domains(self) -> Domains:
         return self.edits.domains(Clusters.of(self.adata))
+
+    @property
+    def listed(self) -> dict[str, str]:
+        """Each domain's colour, in the order of the model's clusters, so that a new name does not move it."""
+        domains = self.domains
+        return {domains.names[k]: domains.colours[k] for k in (*domains.of_cluster, *range(len(domains.names)))}
+
+    @property
+    def others(self) -> list[str]:
+        """The columns that the domains can be compared with or taken from."""
+        own = (keys.DOMAIN, keys.EXCLUDED, keys.LIBRARY, keys.IN_TISSUE)
+        model = [] if annotation.is_annotated(self.adata) else [keys.CLUSTER]
+        return [key for key in label_columns(self.adata) if not key.startswith(own) and key not in model]
 
     def edit(self, **changes: Any) -> None:
         """One step of undo. The arguments are those of `ss.tl.annotate`."""
@@ -94,10 +108,12 @@ class Annotating(Part):
     def _changed(self, before: Edits, q: int) -> None:
         self.study.unsaved = True
         clustering = self.workspace.part(Clustering)
-        clustering.show_stored()
-        self.workspace.part(Enhancing).resume()
-        if not {keys.CLUSTER, "subspots"} & set(self.workspace.display.shown):
-            self.workspace.display.show(keys.CLUSTER)
+        display = self.workspace.display
+        with display.batch():
+            clustering.show_stored()
+            self.workspace.part(Enhancing).resume()
+            if not {keys.CLUSTER, "subspots"} & set(display.shown):
+                display.show(keys.CLUSTER)
         # A pin that was only renamed leaves the model as it is.
         if not np.array_equal(*(edits.pinned.factorize()[0] for edits in (before, self.edits))):
             clustering.request(q=max(q, clustering.least_q))

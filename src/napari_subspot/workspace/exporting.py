@@ -15,14 +15,13 @@ from ..io.labels import write_labels
 from ..io.saved import write_analysis
 from ..io.writing import write_bytes
 from ..parameters.results import DPI, WIDTH
-from ..pl._spatial import panels_of
-from ..pl.panels import Bounds, draw_panels
-from ..pl.paper import figure_bytes
+from ..pl.layout import Bounds, panels_of
 from ..pl.views import View
 from ..runs import Run
 from .enhancing import Enhancing
 from .genes import Genes
 from .part import Part
+from .saving import save_file
 from .study import Study
 
 if TYPE_CHECKING:
@@ -80,9 +79,12 @@ class Exporting(Part):
             arrange = panels_of(sources, views, bounds)
 
             def steps() -> Steps[bytes]:
+                from ..pl.panels import draw_panels
+                from ..pl.paper import figure_bytes
+
                 maps = yield from mapping
                 yield Progress("Drawing", 0.5)
-                return figure_bytes(draw_panels(arrange(maps), n_columns=None, **options), kind, dpi)
+                return figure_bytes(draw_panels(arrange(maps), **options), kind, dpi)
 
             return Run("Figure", steps(), deliver)
 
@@ -92,9 +94,7 @@ class Exporting(Part):
         self.draw(path.suffix.lower().lstrip("."), lambda content: self._write(path, content))
 
     def save_labels(self, path: Path) -> None:
-        with self.workspace.reporting():
-            write_labels(self.adata, path)
-            self.workspace.told.emit(f"Saved {path.name}.")
+        save_file(self.workspace, path, lambda: write_labels(self.adata, path))
 
     def save_script(self, path: Path) -> None:
         with self.workspace.reporting():
@@ -109,7 +109,6 @@ class Exporting(Part):
         return export.methods(self.adata, self._subspots())
 
     def save(self, path: Path) -> None:
-        """On the GUI thread, so that nothing changes or cancels it half way."""
         display, genes = self.workspace.display, self.study.parts.get(Genes)
         settings = self.study.settings
         settings["figure"] = asdict(self.figure)
@@ -122,10 +121,8 @@ class Exporting(Part):
         if genes:
             settings["genes"] = {name: getattr(genes, name) for name in ("names", "versions", "blend", "model")}
         self.adata.uns[keys.VIEWER] = json.dumps(settings)
-        with self.workspace.reporting():
-            write_analysis(path, self.adata, self.study.subspots)
+        if save_file(self.workspace, path, lambda: write_analysis(path, self.adata, self.study.subspots)):
             self.study.unsaved = False
-            self.workspace.told.emit(f"Saved {path.name}.")
             self.workspace.results_changed.emit()
 
     def _write(self, path: Path, content: bytes) -> None:

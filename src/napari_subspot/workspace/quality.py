@@ -38,7 +38,7 @@ class Quality(Part):
     @property
     def summary(self) -> str:
         total, left_out = int(in_tissue(self.adata).sum()), int(excluded(self.adata).sum())
-        return f"{total - left_out:,} of {total:,} spots are analysed; {left_out:,} are excluded."
+        return f"{total - left_out:,} of {total:,} spots in use, {left_out:,} excluded."
 
     def resume(self) -> None:
         if not self.measured and not self.running and self.adata.n_vars:
@@ -72,12 +72,10 @@ class Quality(Part):
         if (excluded(self.adata) != before).any():
             if watching := "quality" in self.workspace.display.shown:
                 self.show(self.measure)
-            denoising = self.workspace.part(Denoising)
-            if self.workspace.part(Clustering).counts_layer == keys.DENOISED and records.is_stale(
-                self.adata, keys.DENOISED
-            ):
+            clustering = self.workspace.part(Clustering)
+            if clustering.counts_layer == keys.DENOISED and records.is_stale(self.adata, keys.DENOISED):
                 # The clusters follow once the counts are made again.
-                denoising.request()
+                self.workspace.part(Denoising).request()
             else:
-                self.workspace.part(Clustering).restart(quietly=watching)
+                clustering.restart(quietly=watching)
         self.workspace.results_changed.emit()
