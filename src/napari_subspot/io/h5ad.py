@@ -1,7 +1,7 @@
 """AnnData files as other programs write them, brought to scanpy's layout without losing anything."""
 
 import warnings
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import anndata
@@ -83,7 +83,8 @@ def _name_genes_of_raw(adata: AnnData) -> None:
         var = adata.raw.var.set_index(adata.raw.var["_index"].astype(str).to_numpy()).drop(columns="_index")
         adata.raw = AnnData(adata.raw.X, var=var)
     for table in (adata.obs, adata.var):
-        table.rename(columns={"_index": "index_column"}, inplace=True)
+        if "_index" in table:
+            table["index_column"] = table.pop("_index")
 
 
 def _find_positions(adata: AnnData) -> None:
@@ -127,7 +128,8 @@ def _find_attached(adata: AnnData, path: Path) -> None:
     spatial = adata.uns.get(keys.SPATIAL)
     for entry in spatial.values() if isinstance(spatial, dict) else ():
         if isinstance(entry, dict) and (record := entry.get(ATTACHED)) and not attached_levels(record):
-            beside = str(path.resolve().with_name(record["path"].replace("\\", "/").rpartition("/")[2]))
+            # It may have been attached on another system. Windows' paths take either separator.
+            beside = str(path.resolve().with_name(PureWindowsPath(record["path"]).name))
             if attached_levels(record | {"path": beside}):
                 record["path"] = beside
             else:
