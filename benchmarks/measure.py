@@ -1,10 +1,11 @@
 """What the benchmarks share: data, clocks and the table that they print."""
 
 import os
-import resource
 import sys
 import time
 from pathlib import Path
+
+import psutil
 
 import napari_subspot as ss
 
@@ -37,6 +38,10 @@ def peak_gib():
     """The most memory that this process has held."""
     if sys.platform == "linux":
         return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 2**20
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset / 2**30
+    import resource
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**30
 
 

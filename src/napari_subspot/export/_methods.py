@@ -11,7 +11,7 @@ from ..data.annotation import Edits
 from ..data.exclusion import excluded
 from ..data.sections import analysed_rows, library_column
 from ..data.subspots import enhancement_record
-from ..tl._cluster import corrects_batches
+from ..tl._cluster_problem import corrects_batches
 
 _REFERENCES = {
     "Zhao et al. 2021": "Spatial transcriptomics at subspot resolution with BayesSpace. Nature Biotechnology 39:1375.",

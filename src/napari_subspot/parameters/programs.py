@@ -78,7 +78,7 @@ MAX_DISTANCE = Number(
 N_GROUPS = Number(
     "n_groups",
     "Groups",
-    "How many groups to sort the samples' programs into. By default, min_correlation decides.",
+    "How many groups to sort the samples' programs into. By default, as many as are alike enough.",
     default=None,
     low=1,
     high=100,

@@ -12,7 +12,6 @@ from anndata import AnnData
 from scipy import sparse
 
 from .. import export, io, pp, tl
-from ..core.elbow import elbow
 from ..data import keys
 from ..data.genes import GeneIndex
 from ..data.images import ATTACHED
@@ -23,7 +22,8 @@ from ..io.saved import write_analysis
 from ..io.writing import write_bytes
 from ..parameters.results import DEFAULT_QS
 from ..pp._reduce import default_features
-from ..tl._cluster import Options
+from ..tl._choose_q import with_suggestion
+from ..tl._cluster_problem import Options
 from .analysis import Analysis, figures_of, report_parts, summary_of, tables_of
 from .batch import Written
 from .outputs import pictures_of, write_beside
@@ -98,9 +98,7 @@ class SectionJob:
 
     def _finish_scored(self, found: Analysis, *rows: pd.DataFrame) -> Written:
         scores, adata = pd.concat(rows), found.adata
-        penalty = adata.obsm[default_features(adata)].shape[1] * np.log(len(analysed_rows(adata))) / 2
-        best = elbow(scores.index.to_numpy(), scores["neg_log_likelihood"].to_numpy(), penalty)
-        found.scores = scores.assign(suggested=scores.index == best)
+        found.scores = with_suggestion(scores, len(analysed_rows(adata)), adata.obsm[default_features(adata)].shape[1])
         return self._finish(found)
 
     def _finish(self, found: Analysis) -> Written:

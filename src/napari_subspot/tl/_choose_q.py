@@ -46,11 +46,7 @@ def prepare(
     n, d = sum(len(section.rows) for section in sections), problem.features.shape[1]
 
     def table(rows: dict[int, dict]) -> pd.DataFrame:
-        scores = pd.DataFrame.from_dict(rows, orient="index").rename_axis("q")
-        penalty = d * np.log(n) / 2
-        return scores.assign(
-            suggested=scores.index == elbow(scores.index.to_numpy(), scores["neg_log_likelihood"].to_numpy(), penalty)
-        )
+        return with_suggestion(pd.DataFrame.from_dict(rows, orient="index").rename_axis("q"), n, d)
 
     def steps() -> Steps[pd.DataFrame]:
         rows = {}
@@ -68,3 +64,9 @@ def prepare(
         return table(rows)
 
     return Run("Choosing q", steps(), lambda scores: scores)
+
+
+def with_suggestion(scores: pd.DataFrame, n_spots: int, n_features: int) -> pd.DataFrame:
+    """Marks the elbow. One more cluster counts only if it gains more than BIC charges for it."""
+    best = elbow(scores.index.to_numpy(), scores["neg_log_likelihood"].to_numpy(), n_features * np.log(n_spots) / 2)
+    return scores.assign(suggested=scores.index == best)

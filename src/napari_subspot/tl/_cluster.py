@@ -13,9 +13,7 @@ from ..data.colours import carry_colours, colours_of
 from ..data.sections import Section
 from ..parameters.clustering import DELTA, NU, PRECISION, START
 from ..runs import Run, execute, seed_of
-from ._cluster_problem import Options, Problem, corrects_batches, default_delta, make_ready
-
-__all__ = ["Options", "cluster", "colours_for", "corrects_batches", "default_delta", "prepare"]
+from ._cluster_problem import Options, Problem, make_ready
 
 
 def cluster(
