@@ -86,7 +86,7 @@ def jobs(adata):
 def sections():
     yield section()
     if "SUBSPOT_SECTION" not in os.environ:
-        for rows, columns in ((36, 36), (180, 180)):
+        for rows, columns in ((36, 36), (100, 100)):
             adata = ss.datasets.simulate(rows, columns, n_genes=5000, rng=1)
             yield adata[adata.obs["in_tissue"] == 1].copy()
 

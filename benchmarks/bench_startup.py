@@ -26,7 +26,7 @@ print(time.perf_counter() - start)
 FIRST_MAP = """
 import sys, time, napari
 from qtpy.QtCore import QTimer
-from napari_subspot.cli import app
+from napari_subspot.cli import main
 
 def run(run=napari.run):
     viewer, ticks, timer = napari.current_viewer(), [time.time()], QTimer()
@@ -45,7 +45,8 @@ def run(run=napari.run):
     run()
 
 napari.run = run
-app(["view", sys.argv[1]])
+sys.argv.insert(1, "view")
+main()
 """
 
 

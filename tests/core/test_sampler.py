@@ -1,5 +1,8 @@
 """The sampler is exact: against enumeration, scipy's distributions and Geweke's joint-distribution test."""
 
+import os
+import subprocess
+import sys
 from itertools import product
 
 import numba
@@ -158,3 +161,13 @@ def test_geweke(shared):
     batches = np.reshape(seen, (50, -1, len(expected))).mean(axis=1)
     assert (abs(batches.mean(axis=0) - expected) < 4 * stats.sem(batches)).all()
     assert stats.sem(batches).max() < 0.05
+
+
+def test_freshly_compiled_kernels_give_the_same_bits_as_cached_ones(tmp_path):
+    code = (
+        "import napari_subspot as ss; adata = ss.datasets.simulate(20, 20); ss.tl.cluster(adata, 4);"
+        "print(adata.uns['spatial_cluster']['run'])"
+    )
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "capture_output": True, "check": True}
+    fresh, cached = (subprocess.run([sys.executable, "-c", code], **options).stdout for _ in range(2))
+    assert fresh == cached

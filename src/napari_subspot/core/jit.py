@@ -9,6 +9,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough licence to vectorise sums, without the promise that no value is infinite or NaN.
 _SHARED: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+# Without reference counts, and without entry points for Python and C, helpers are quicker to run and to compile.
 _HELPER: dict[str, Any] = _SHARED | {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
@@ -18,16 +19,11 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """A piece of a kernel that allocates nothing.
+    """A piece of a kernel that allocates nothing, and that only kernels can call.
 
-    Leaving out reference counts keeps calls cheap, and leaving out the entry points for Python and C
-    shortens the first compilation. So only kernels can call it.
+    It is always inlined. A call would keep a loop from vectorising, and would reach a differently rounded copy of the
+    helper in the process that compiled it than in those that load the cache.
     """
-    return cast("Function", numba.njit(function, **_HELPER))
-
-
-def lanewise(function: Function) -> Function:
-    """A helper on scalars that is always inlined: one call left in a loop keeps it from vectorising."""
     return cast("Function", numba.njit(function, forceinline=True, **_HELPER))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy import uint64 as u64
 
-from .jit import helper, lanewise
+from .jit import helper
 from .model import TILE, Units
 from .variates import derive, log, uniform
 
@@ -45,7 +45,7 @@ def swap_siblings(key: u64, delta: float, units: Units, parts: int, work: np.nda
             weights[one, at], weights[other, at] = (w, v) if taken else (v, w)
 
 
-@lanewise
+@helper
 def _support(units: Units, tile: int, lane: u64, label: int) -> f32:
     """2 n_ik / n_i."""
     agreeing = 0

@@ -17,22 +17,26 @@ _TALLY_EVERY = 4
 @kernel
 def run_sweeps(state: State, done: int, fits: np.ndarray) -> None:
     """Run the `len(fits)` sweeps that follow sweep `done`, and put their pseudo-log-likelihoods in `fits`."""
-    n_tiles = len(state.units.features)
     for sweep in range(len(fits)):
-        sum_tiles(state, 0, n_tiles)
-        draw_components(state, done + sweep)
-        fits[sweep] = update_tiles(state, done + sweep, 0, n_tiles)
+        fits[sweep] = _sweep(state, done + sweep)
 
 
 @kernel
 def run_subspot_sweeps(state: State, latent: Latent, done: int, fits: np.ndarray) -> None:
     """Each is a sweep of the spot model over the subspots, trades between siblings, and a draw of their features."""
     for sweep in range(len(fits)):
-        run_sweeps(state, done + sweep, fits[sweep : sweep + 1])
+        fits[sweep] = _sweep(state, done + sweep)
         key = derive(~state.seed, done + sweep)
         swap_siblings(derive(key, 0), state.model.delta, state.units, len(latent.members), state.lanes)
         counted = min(_TALLY_EVERY, sweep + 1) if (len(fits) - 1 - sweep) % _TALLY_EVERY == 0 else 0
         draw_latent(derive(key, 1), state.units, state.components, latent, counted)
+
+
+@inlined
+def _sweep(state: State, sweep: int) -> float:
+    sum_tiles(state, 0, len(state.units.features))
+    draw_components(state, sweep)
+    return update_tiles(state, sweep, 0, len(state.units.features))
 
 
 @inlined

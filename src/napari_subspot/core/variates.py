@@ -11,10 +11,10 @@ from numpy import float32 as f32
 from numpy import int32 as i32
 from numpy import uint64 as u64
 
-from .jit import helper, lanewise
+from .jit import helper
 
 
-@lanewise
+@helper
 def derive(key: u64, position: int) -> u64:
     """64 random bits, which also serve as the key of a further stream."""
     bits = key + (u64(position) + u64(1)) * u64(0x9E3779B97F4A7C15)
@@ -23,13 +23,13 @@ def derive(key: u64, position: int) -> u64:
     return bits ^ (bits >> u64(31))
 
 
-@lanewise
+@helper
 def uniform(bits: u64) -> f32:
     """A number in (0, 1] from the low 31 bits."""
     return (f32(i32(bits & u64(0x7FFFFFFF))) + f32(0.5)) * f32(2.0**-31)
 
 
-@lanewise
+@helper
 def log(x: f32) -> f32:
     """Natural logarithm of a positive, normal number."""
     bits = f32(x).view(i32)
@@ -41,7 +41,7 @@ def log(x: f32) -> f32:
     return f32(exponent) * f32(math.log(2)) + f32(2) * atanh
 
 
-@lanewise
+@helper
 def exp(x: f32) -> f32:
     """Exponential of x ≤ 0. It stops falling at 2⁻⁶⁰, well clear of the slow subnormal numbers."""
     power = x * f32(1 / math.log(2))
@@ -53,7 +53,7 @@ def exp(x: f32) -> f32:
     return series * i32((i32(whole) + 127) << 23).view(f32)
 
 
-@lanewise
+@helper
 def normal_pair(bits: u64) -> tuple[f32, f32]:
     """Two independent standard normals (Box–Muller), from half an angle so that the series are short."""
     radius = np.sqrt(np.abs(f32(2) * log(uniform(bits))))
