@@ -5,11 +5,12 @@ numba's own parallel layer can abort a process that napari shares, so kernels ar
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads scipy's BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
@@ -69,22 +70,44 @@ def serial_blas() -> Iterator[None]:
 
 
 def parallel_map(function: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[Result]:
-    """`function` of each piece, in order. No thread outlives the call."""
-    pieces = list(pieces)
-    workers = min(n_threads(), len(pieces))
-    with serial_blas():
-        if workers <= 1:
-            return [function(piece) for piece in pieces]
-        if pool := getattr(_kept, "pool", None):
-            return list(pool.map(function, pieces))
-        with ThreadPoolExecutor(workers, thread_name_prefix="subspot") as pool:
-            return list(pool.map(function, pieces))
+    """`function` of each piece, in order. The caller's thread works too, and no other outlives the call."""
+    waiting = deque(enumerate(pieces))
+    results: list[Any] = [None] * len(waiting)
+
+    def work() -> None:
+        try:
+            while piece := _taken(waiting):
+                results[piece[0]] = function(piece[1])
+        finally:
+            # After a failure the other threads stop too.
+            waiting.clear()
+
+    with kept_threads():
+        others = [_kept.pool.submit(work) for _ in range(min(n_threads(), len(results)) - 1)]
+        try:
+            work()
+        finally:
+            # A thread that has not woken yet is not waited for.
+            failures = [other.exception() for other in others if not other.cancel()]
+    for failure in filter(None, failures):
+        raise failure
+    return results
+
+
+def _taken(waiting: deque[Piece]) -> Piece | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 @contextmanager
 def kept_threads() -> Iterator[None]:
     """For many calls of a millisecond or so, which is less than a new thread takes to reach a core of its own."""
-    with serial_blas(), ThreadPoolExecutor(n_threads(), thread_name_prefix="subspot") as _kept.pool:
+    if getattr(_kept, "pool", None):
+        yield
+        return
+    with serial_blas(), ThreadPoolExecutor(max(n_threads() - 1, 1), thread_name_prefix="subspot") as _kept.pool:
         try:
             yield
         finally:

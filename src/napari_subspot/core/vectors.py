@@ -4,6 +4,7 @@ numba keeps such sums in memory, or compiles them one lane at a time. Here they 
 times as fast to run and to compile. Only kernels can call these, and every row must be contiguous.
 """
 
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -20,6 +21,7 @@ PANEL = 32
 
 # Half a tile fits the registers of every processor.
 _HALF = TILE // 2
+_TURNS = 2
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
 _FAST = ("contract", "reassoc")
 
@@ -84,10 +86,20 @@ def combine_listed(_: Any, coefficients: Any, indices: Any, rows: Any, out: Any,
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         code = _Code(context, builder, signature, arguments, PANEL)
         coefficients, indices, rows, out = code.arrays
-        total = code.total()
-        with cgutils.for_range(builder, arguments[5], start=arguments[4]) as loop:
-            code.add_multiple(total, code.item(coefficients, loop.index), code.at(rows, code.item(indices, loop.index)))
-        builder.store(builder.load(total), code.at(out, _INDEX(0)), align=4)
+        start, stop = arguments[4:]
+        # Each addition waits for the one before it, so several sums take turns.
+        totals = [code.total() for _ in range(_TURNS)]
+        rest = builder.sub(stop, builder.urem(builder.sub(stop, start), stop.type(_TURNS)))
+
+        def add(total: Any, entry: Any) -> None:
+            code.add_multiple(total, code.item(coefficients, entry), code.at(rows, code.item(indices, entry)))
+
+        with cgutils.for_range_slice(builder, start, rest, stop.type(_TURNS)) as (entry, _):
+            for turn, total in enumerate(totals):
+                add(total, builder.add(entry, entry.type(turn)))
+        with cgutils.for_range(builder, stop, start=rest) as loop:
+            add(totals[0], loop.index)
+        builder.store(reduce(builder.fadd, map(builder.load, totals)), code.at(out, _INDEX(0)), align=4)
 
     return types.void(coefficients, indices, rows, out, types.int64, types.int64), build
 
