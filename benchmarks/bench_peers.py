@@ -39,7 +39,7 @@ def squidpy_figure(adata):
     images = [name for entry in adata.uns.get("spatial", {}).values() for name in entry.get("images", {})]
     options = {"shape": "hex", "img_res_key": min(images)} if images else {"shape": None}
     sq.pl.spatial_scatter(adata, color=KEY, **options)
-    plt.gcf().savefig(io.BytesIO(), dpi=300)
+    plt.gcf().savefig(io.BytesIO(), format="png", dpi=300)
     plt.close("all")
 
 
@@ -78,7 +78,7 @@ def jobs(adata):
     yield "pseudotime (scanpy)", lambda: ss.tl.pseudotime(adata, 0), lambda: sc.tl.dpt(normal)
     yield (
         "figure (squidpy)",
-        lambda: ss.pl.spatial(adata).savefig(io.BytesIO(), dpi=300),
+        lambda: ss.pl.spatial(adata).savefig(io.BytesIO(), format="png", dpi=300),
         lambda: squidpy_figure(adata),
     )
 

@@ -140,7 +140,10 @@ def expect_common(
 ) -> tuple[float, float]:
     """Adds the common genes' share to what `expect` found for the barcodes that are not flagged."""
     n_types, beta = len(profiles.table), profiles.beta
-    work = np.ones((2 * n_types + 4, STRIP), np.float32)
+    # Rows that straddle cache lines take twice the reads.
+    memory = np.ones((2 * n_types + 4) * STRIP + 16, np.float32)
+    start = (-np.int64(memory.ctypes.data) % 64) // 4
+    work = memory[start : start + len(memory) - 16].reshape(-1, STRIP)
     a, m, ratios, pool, types, totals = work[0], work[1], work[2], work[3], work[4 : 4 + n_types], work[4 + n_types :]
     likelihood, bulk_counts = 0.0, 0.0
     for strip in range(len(common.counts)):
@@ -156,12 +159,10 @@ def expect_common(
             alpha, seen, label = barcodes.alpha[row], common.counts[strip, place], barcodes.labels[row]
             shares = f32((1 - beta) * alpha), f32(beta), f32((1 - beta) * (1 - alpha))
             p, own = types[label], totals[label]
-            ambient, bulk, cell = _attribute_along(seen, a, m, p, shares, ratios)
+            ambient, bulk, cell = _attribute_along(seen, a, m, p, shares, own, ratios)
             barcodes.sums[row, 0] += ambient
             barcodes.sums[row, 1] += cell
             bulk_counts += bulk
-            for j in range(STRIP):
-                own[j] += shares[2] * ratios[j]
             if wanted[1]:
                 for j in range(STRIP):
                     pool[j] += shares[0] * ratios[j]
@@ -178,7 +179,13 @@ def expect_common(
 
 @helper
 def _attribute_along(
-    seen: np.ndarray, a: np.ndarray, m: np.ndarray, p: np.ndarray, shares: tuple[f32, f32, f32], ratios: np.ndarray
+    seen: np.ndarray,
+    a: np.ndarray,
+    m: np.ndarray,
+    p: np.ndarray,
+    shares: tuple[f32, f32, f32],
+    own: np.ndarray,
+    ratios: np.ndarray,
 ) -> tuple[float, float, float]:
     """`_attribute` for a strip of genes. Fills `ratios` with C / χ."""
     ambient, bulk, cell = f32(0), f32(0), f32(0)
@@ -188,5 +195,6 @@ def _attribute_along(
         ambient += ratio * from_ambient
         bulk += ratio * from_bulk
         cell += ratio * from_cell
+        own[j] += shares[2] * ratio
         ratios[j] = ratio
     return float(shares[0] * ambient), float(shares[1] * bulk), float(shares[2] * cell)

@@ -23,6 +23,8 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     # A cluster called $x$ is not a formula.
     "text.parse_math": False,
     # Text that a drawing program can edit.
@@ -40,9 +42,19 @@ def style(more: Mapping[Any, Any] | None = None) -> Iterator[None]:
 class PaperFigure(Figure):
     """Keeps our style when it is saved, since ticks and fonts are settled only then."""
 
-    def savefig(self, *args: Any, dpi: Any = 300, **options: Any) -> None:
+    def savefig(self, fname: Any, *, dpi: Any = 300, **options: Any) -> None:
+        if options.get("format") == "png" or str(fname).lower().endswith(".png"):
+            # Half the usual time, for a file that is a tenth larger.
+            options.setdefault("pil_kwargs", {"compress_level": 3})
         with style():
-            super().savefig(*args, dpi=dpi, **options)
+            # To run its layout engine, matplotlib would resample every image one more time.
+            if engine := self.get_layout_engine():
+                engine.execute(self)
+            self.set_layout_engine(None)
+            try:
+                super().savefig(fname, dpi=dpi, **options)
+            finally:
+                self.set_layout_engine(engine)
 
     def _repr_png_(self) -> bytes:
         return figure_bytes(self, "png", 150)
