@@ -81,6 +81,14 @@ with tempfile.TemporaryDirectory() as folder:
         viewer.open(path, plugin="napari-subspot")
         settle(viewer)
     user = RandomUser(viewer)
+    # Each section keeps what its genes, subspots and denoised counts need, from their first use on.
+    for study in user.workspace.studies:
+        user.workspace.switch(study)
+        for action in (user.run_or_stop, user.enhance, user.denoise, user.find_markers, *[user.type_genes] * 6):
+            user.settle()
+            action()()
+        user.settle()
+    report("memory once every tool has been used", memory_mib() / 1024, "GiB")
     for done in range(1, N_ACTIONS + 1):
         hold(*hold("open a dock", user.next_action))
         user.pause()

@@ -130,3 +130,14 @@ def test_each_section_keeps_its_result_and_a_deleted_layer_returns(window, secti
     window.settle()
     assert window.viewer.layers["Clusters"].data.max() == 4
     assert [message for message in window.messages if "units" in message] == []
+
+
+def test_weights_keep_their_log_scale_until_the_user_changes_it(window):
+    dock = window.open()
+    dock.show_buttons.buttons["Weights"].click()
+    window.settle()
+    assert list(dock.view.legend.maps[0].ticks().round(6)) == [0.25, 0.5, 1, 2, 4]
+    assert window.workspace.display.pictures[0].view.limits is None
+
+    window.viewer.layers["Weights"].contrast_limits = 0.5, 2
+    assert window.workspace.display.pictures[0].view.limits == (0.5, 2)

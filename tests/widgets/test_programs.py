@@ -76,7 +76,7 @@ def test_painted_spots_share_their_usages(window, dock):
     choose(window, dock.method, "One fit")
     choose(window, dock.labels, "Painted")
     run(window, dock)
-    assert "labels no spot" in window.messages[-1]
+    assert "No spot is painted" in window.messages[-1]
     for label, rows in ((1, np.arange(10)), (3, np.arange(240, 250))):
         dock.paint_label.setValue(label)
         if not dock.brush.isChecked():

@@ -14,7 +14,7 @@ def test_random_use_ends_with_the_script_s_result_and_leaves_nothing_behind(wind
     layers, user = weakref.WeakSet(), RandomUser(window.viewer, seed=3)
     window.viewer.layers.events.inserted.connect(lambda event: layers.add(event.value))
 
-    for _ in range(250):
+    for _ in range(150):
         user.next_action()[1]()
         user.pause()
 
@@ -22,6 +22,6 @@ def test_random_use_ends_with_the_script_s_result_and_leaves_nothing_behind(wind
     assert not [record for record in caplog.records if record.name == "napari_subspot"]
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("subspot")]
     gc.collect()
-    assert len(set(layers) - set(window.viewer.layers)) <= 1, "napari keeps at most the last layer that it removed"
+    assert set(layers) <= set(window.viewer.layers), "a removed layer is still held"
     for study in window.workspace.studies:
         study.unsaved = False

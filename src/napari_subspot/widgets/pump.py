@@ -7,6 +7,7 @@ from napari.utils.notifications import notification_manager, show_error, show_in
 from qtpy.QtCore import QTimer
 
 from ..workspace.workspace import Workspace
+from .canvas import Canvas
 from .guard import Guard
 from .waiting import is_waiting, wait_for
 from .wording import for_the_mouse
@@ -32,7 +33,7 @@ class Pump:
         workspace.wait_for = wait_for
         if window := getattr(workspace.viewer, "window", None):
             Guard(workspace, window._qt_window)
-        workspace.viewer.layers.events.removing.connect(self._use_canvas_context)
+            self._canvas = Canvas(workspace, window._qt_viewer.canvas)
 
     @classmethod
     def attach(cls, workspace: Workspace) -> None:
@@ -54,12 +55,6 @@ class Pump:
                 self._ticking = False
                 if workspace.jobs.active:
                     self._wake()
-
-    def _use_canvas_context(self, _: object) -> None:
-        """On removing a layer napari 0.10 flushes OpenGL in whichever context is current, and may crash."""
-        workspace = self._workspace()
-        if workspace and (window := getattr(workspace.viewer, "window", None)):
-            window._qt_viewer.canvas.native.makeCurrent()
 
     def _warn(self, note: str) -> None:
         show_warning(for_the_mouse(note))

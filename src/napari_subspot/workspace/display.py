@@ -20,6 +20,8 @@ class Display:
     """A layer's eye in napari's list is the one record of whether it is shown."""
 
     changed = Signal()
+    rearranging = Signal(bool)
+    """True before, and False after, a series of changes to napari's layers."""
 
     def __init__(self, viewer: ViewerModel) -> None:
         self.viewer = viewer
@@ -252,10 +254,14 @@ class Display:
     @contextmanager
     def _arrangement(self) -> Iterator[None]:
         outer, self.arranging = self.arranging, True
+        if not outer:
+            self.rearranging.emit(True)
         try:
             yield
         finally:
             self.arranging = outer
+            if not outer:
+                self.rearranging.emit(False)
         if not outer:
             self.changed.emit()
 

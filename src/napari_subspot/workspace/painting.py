@@ -70,19 +70,25 @@ def _style_labels(layer: Labels, shown: Categories, old: Categories | None) -> N
 def _style_image(layer: Image, shown: Values, old: Values | None) -> None:
     if old is None or (old.colormap, old.log) != (shown.colormap, shown.log):
         # napari's scale is linear, so a log scale goes into the colours and the layer keeps true values.
-        name = f"subspot {shown.cmap.name}" + " log" * shown.log
         layer.gamma = 1
-        layer.colormap = Colormap(shown.colours_at(np.linspace(*shown.limits, 256)), name=name)
+        layer.colormap = Colormap(shown.colours_at(np.linspace(*shown.limits, 256)), name=_colormap_name(shown))
     if old is None or old.limits != shown.limits:
         known = shown.values[np.isfinite(shown.values)]
         layer.contrast_limits_range = known.min(initial=shown.limits[0]), known.max(initial=shown.limits[1])
         layer.contrast_limits = shown.limits
 
 
+def _colormap_name(shown: Values) -> str:
+    return f"subspot {shown.cmap.name}" + " log" * shown.log
+
+
 def as_adjusted(layer: Image, picture: Picture) -> Picture:
     """The picture with the contrast limits and colours that the user has given its layer."""
     assert isinstance(picture.map, Values)
     low, high = map(float, layer.contrast_limits)
+    # napari's controls set the values that they find, as they are built.
+    if (layer.colormap.name, layer.gamma, (low, high)) == (_colormap_name(picture.map), 1, picture.map.limits):
+        return picture
     name = layer.colormap.name.removeprefix("subspot ")
     colormap: str | tuple[str, ...] = name
     if layer.gamma != 1 or name not in colormaps:
