@@ -6,6 +6,7 @@ from scipy import optimize, sparse
 
 import napari_subspot as ss
 from napari_subspot.core import bleed, cellsweep
+from napari_subspot.core.drift import one_column
 from napari_subspot.core.droplets import round_keeping_totals
 from napari_subspot.core.steps import finish
 
@@ -158,9 +159,7 @@ def test_the_coarse_grid_does_the_em_update_of_the_dense_kernel():
     adata = ss.datasets.simulate(14, 14, n_genes=100, bleed=0.3)
     counts, on_tissue = adata.X.toarray(), (adata.obs["in_tissue"] == 1).to_numpy()
     slide = bleed.fit_slide(adata.obsm["spatial"], 140, on_tissue, counts.sum(axis=1))
-    spread = np.zeros((len(counts), len(slide.moves)))
-    np.put_along_axis(spread, slide.nodes.astype(int), slide.shares, axis=1)
-    kernel = slide.stay * np.eye(len(counts)) + spread @ slide.moves @ spread.T
+    kernel = np.array([slide.stay * spot + slide.drift.arriving(*one_column(spot)) for spot in np.eye(len(counts))])
     source = counts * on_tissue[:, None]
     for _ in range(5):
         source = source * (kernel @ (counts / (kernel.T @ source)))

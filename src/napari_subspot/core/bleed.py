@@ -1,8 +1,7 @@
 """The bleed model of a slide: molecules drift from their spot, and EM returns them.
 
 Counts are Poisson with mean η_gj = Σ_t μ_gt Q_tj over the tissue spots t. A molecule stays, or moves by one of a
-few Gaussians, or lands anywhere. The moves are smooth, so they are worked out on a coarse grid: Q = stay · I + B M Bᵀ,
-where B shares a spot among the four nodes around it. Nothing is ever spots × spots.
+few Gaussians, or lands anywhere. The moves are smooth, so they are worked out on a coarse grid (`drift`).
 """
 
 from dataclasses import dataclass
@@ -11,9 +10,8 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import nnls
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
-from .jit import kernel
+from .drift import Drift, one_column
 from .steps import Progress, Steps
 from .threads import parallel_map
 
@@ -36,12 +34,7 @@ class Slide:
 
     on_tissue: np.ndarray
     nearest_tissue: np.ndarray
-    nodes: np.ndarray
-    """(spots, 4)"""
-    shares: np.ndarray
-    """(spots, 4): B"""
-    moves: np.ndarray
-    """(nodes, nodes): M"""
+    drift: Drift
     mixture: np.ndarray
     """The share of molecules that takes each move."""
     widths: np.ndarray
@@ -61,12 +54,8 @@ def fit_slide(xy: np.ndarray, pitch: float, on_tissue: np.ndarray, depth: np.nda
     spacing = max(
         _NODE_SPACING * pitch, np.sqrt(np.ptp(xy, axis=0).prod() / _MOST_NODES), np.ptp(xy, axis=0).max() / 200
     )
-    nodes, shares, places = _grid((xy - xy.min(axis=0)) / spacing)
-    spread = sparse.csr_array((shares.ravel(), nodes.ravel(), np.arange(0, nodes.size + 1, 4)), (len(xy), len(places)))
-    squared = cdist(places, places, "sqeuclidean").astype(np.float32)
-    # The floor keeps float32 away from its slow subnormal numbers.
-    kinds = np.array([np.exp(np.maximum(-squared / (2 * width**2), -30)) for width in _WIDTHS])
-    kinds /= (kinds @ spread.sum(axis=0).astype(np.float32))[:, :, None]
+    kinds = Drift.of((xy - xy.min(axis=0)) / spacing, np.array(_WIDTHS))
+    each_kind = [kinds.mixed(one) for one in np.eye(len(_WIDTHS))]
 
     tissue = np.flatnonzero(on_tissue)
     gap, nearest = KDTree(xy[tissue]).query(xy)
@@ -76,33 +65,19 @@ def fit_slide(xy: np.ndarray, pitch: float, on_tissue: np.ndarray, depth: np.nda
     source = depth * on_tissue * depth.sum() / depth[on_tissue].sum()
     expected = np.full(len(depth), depth.mean())
     for _ in range(30):
-        arrivals = spread @ ((spread.T @ source).astype(np.float32) @ kinds).T
+        arrivals = np.column_stack([kind.arriving(*one_column(source)) for kind in each_kind])
         weights = 1 / np.sqrt(expected[clear] + 0.01 * depth.mean())
         mixture = nnls(arrivals[clear] * weights[:, None], depth[clear] * weights, maxiter=1000)[0]
         mixture *= MOST_BLEED / max(mixture.sum(), MOST_BLEED)
         stay = 1 - mixture.sum()
         expected = stay * source + arrivals @ mixture
         ratio = depth / np.maximum(expected, 1e-12)
-        fitted, source = (
-            source,
-            source * (stay * ratio + spread @ (mixture @ (kinds @ (spread.T @ ratio).astype(np.float32)))),
-        )
+        drift = kinds.mixed(mixture)
+        fitted, source = source, source * (stay * ratio + drift.reached(*one_column(ratio)))
 
-    moves = np.tensordot(mixture, kinds, 1).astype(np.float32)
-    returning = np.einsum("sa,sab,sb->s", shares, moves[nodes[:, :, None], nodes[:, None]], shares)
-    foreign = np.where(on_tissue, 1 - (stay + returning) * fitted / np.maximum(expected, 1e-12), 1).clip(0, 1)
+    foreign = np.where(on_tissue, 1 - (stay + drift.returning()) * fitted / np.maximum(expected, 1e-12), 1).clip(0, 1)
     widths = np.sqrt(np.square(_WIDTHS) + 1 / 3) * spacing / pitch
-    moves[moves < 1e-12] = 0
-    return Slide(on_tissue, tissue[nearest], nodes, shares, moves, mixture, widths, source, foreign)
-
-
-def _grid(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each point's four nodes and bilinear shares, and the places of the nodes that are used."""
-    corners = np.floor(points)[:, None] + [[0, 0], [0, 1], [1, 0], [1, 1]]
-    shares = (1 - np.abs(points[:, None] - corners)).prod(axis=2)
-    width = int(corners.max()) + 1
-    used, nodes = np.unique((corners @ [width, 1]).astype(np.int64), return_inverse=True)
-    return nodes.reshape(-1, 4).astype(np.uint32), shares.astype(np.float32), np.column_stack(np.divmod(used, width))
+    return Slide(on_tissue, tissue[nearest], drift, mixture, widths, source, foreign)
 
 
 def restore(slide: Slide, counts: sparse.csc_array, rounds: int = ROUNDS) -> Steps[tuple[sparse.csc_array, np.ndarray]]:
@@ -133,42 +108,13 @@ def _restore(slide: Slide, counts: sparse.csc_array, rounds: int) -> tuple[spars
         spots = np.where(stranded, slide.nearest_tissue[counts.indices], counts.indices)
         return _restore(slide, sparse.csc_array((counts.data, (spots, genes)), counts.shape), rounds)
 
-    entries = (counts.indptr.astype(np.int64), counts.indices.astype(np.uint32), slide.nodes, slide.shares)
+    entries = counts.indptr.astype(np.uint64), counts.indices.astype(np.uint32)
     source, stay = counts.data * inside, np.float32(slide.stay)
     stayed = source
     for _ in range(rounds if slide.mixture.any() else 0):
-        ratio = counts.data / (
-            stay * source + _from_grid(*entries, _to_grid(*entries, source, len(slide.moves)) @ slide.moves) + 1e-20
-        )
+        ratio = counts.data / (stay * source + slide.drift.arriving(entries, source) + 1e-20)
         stayed = stay * source * ratio
-        source = stayed + source * _from_grid(*entries, _to_grid(*entries, ratio, len(slide.moves)) @ slide.moves.T)
+        source = stayed + source * slide.drift.reached(entries, ratio)
     drifted = np.bincount(genes, counts.data * inside - stayed, n_genes)
     starts = np.append(0, np.cumsum(np.bincount(genes[inside], minlength=n_genes))).astype(counts.indptr.dtype)
     return sparse.csc_array((source[inside], counts.indices[inside], starts), counts.shape), drifted
-
-
-@kernel
-def _to_grid(
-    starts: np.ndarray, spots: np.ndarray, nodes: np.ndarray, shares: np.ndarray, values: np.ndarray, n_nodes: int
-) -> np.ndarray:
-    grid = np.zeros((len(starts) - 1, n_nodes), np.float32)
-    for gene in range(len(grid)):
-        for entry in range(np.uint64(starts[gene]), np.uint64(starts[gene + 1])):
-            spot, value = spots[entry], values[entry]
-            for corner in range(4):
-                grid[gene, nodes[spot, corner]] += shares[spot, corner] * value
-    return grid
-
-
-@kernel
-def _from_grid(
-    starts: np.ndarray, spots: np.ndarray, nodes: np.ndarray, shares: np.ndarray, grid: np.ndarray
-) -> np.ndarray:
-    values = np.empty(len(spots), np.float32)
-    for gene in range(len(grid)):
-        for entry in range(np.uint64(starts[gene]), np.uint64(starts[gene + 1])):
-            spot, total = spots[entry], np.float32(0)
-            for corner in range(4):
-                total += shares[spot, corner] * grid[gene, nodes[spot, corner]]
-            values[entry] = total
-    return values
