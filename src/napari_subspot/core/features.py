@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -84,9 +85,7 @@ def leading_axes(times: Callable[[np.ndarray], np.ndarray], width: int, n_comps:
 def principal_axes(matrix: RowBlocks, mean: np.ndarray, n_comps: int) -> tuple[np.ndarray, np.ndarray]:
     """Variances and loadings of the centred matrix's leading components, largest first."""
     n, width = matrix.shape
-    variances, axes = leading_axes(
-        lambda axis: matrix.transposed_times(matrix.times(axis) - mean @ axis), width, n_comps
-    )
+    variances, axes = leading_axes(partial(matrix.scatter_times, mean), width, n_comps)
     return variances.clip(0) / (n - 1), axes
 
 

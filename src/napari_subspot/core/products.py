@@ -1,15 +1,20 @@
 """A matrix as factorisation needs it: something to multiply many rows by, from either side."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 
 from .jit import kernel
+from .row_blocks import Block
+from .threads import n_threads, parallel_map
 from .vectors import PANEL, combine_listed
 
 _POWER_STEPS = 4
+# Stored values that are worth another thread.
+_SHARE = 250_000
 
 
 class Matrix(Protocol):
@@ -27,13 +32,13 @@ class Exact:
         self.shape: tuple[int, int] = matrix.shape
         self.mean = float(matrix.data.sum(dtype=float)) / (self.shape[0] * self.shape[1])
         self.squared_norm = float(np.einsum("i,i", matrix.data, matrix.data, dtype=float))
-        self._by_spot, self._by_gene = _arrays(matrix), _arrays(matrix.tocsc())
+        self._by_spot, self._by_gene = _whole(matrix), _whole(matrix.T.tocsr())
 
     def per_spot(self, programs: np.ndarray) -> np.ndarray:
-        return _sparse_product(*self._by_spot, np.ascontiguousarray(programs, np.float32))
+        return _product(self._by_spot, programs)
 
     def per_gene(self, usages: np.ndarray) -> np.ndarray:
-        return _sparse_product(*self._by_gene, np.ascontiguousarray(usages, np.float32))
+        return _product(self._by_gene, usages)
 
 
 @dataclass(frozen=True)
@@ -58,15 +63,22 @@ class Sketch:
         return (usages @ self.spots.T) @ self.genes
 
 
-def _arrays(matrix: sparse.csr_array | sparse.csc_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    indices = matrix.indices.astype(np.int32, copy=False)
-    return matrix.indptr.astype(np.int64), indices, matrix.data.astype(np.float32, copy=False)
+def _whole(matrix: sparse.csr_array) -> Block:
+    return Block.of(matrix.astype(np.float32, copy=False), 0, matrix.shape[0])
+
+
+def _product(lines: Block, rows: np.ndarray) -> np.ndarray:
+    """Each line is summed on its own, so how they are shared among threads changes nothing."""
+    rows, n_lines = np.ascontiguousarray(rows, np.float32), len(lines.starts) - 1
+    product, count = np.empty((len(rows), n_lines), np.float32), min(n_threads(), 1 + len(lines.values) // _SHARE)
+    edges = pairwise(n_lines * place // count for place in range(count + 1))
+    parallel_map(lambda ends: _fill_product(lines, rows, ends[0], ends[1], product), edges)
+    return product
 
 
 @kernel
-def _sparse_product(starts: np.ndarray, indices: np.ndarray, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    n_rows, width = rows.shape
-    product = np.empty((n_rows, len(starts) - 1), np.float32)
+def _fill_product(lines: Block, rows: np.ndarray, first_line: int, end_line: int, product: np.ndarray) -> None:
+    (n_rows, width), (_, starts, indices, values) = rows.shape, lines
     # A panel that straddles cache lines takes twice the reads.
     memory = np.zeros(width * PANEL + 16, np.float32)
     panel = memory[(-np.int64(memory.ctypes.data) % 64) // 4 :]
@@ -76,8 +88,7 @@ def _sparse_product(starts: np.ndarray, indices: np.ndarray, values: np.ndarray,
         for column in range(width):
             for lane in range(used):
                 panel[column * PANEL + lane] = rows[first + lane, column]
-        for line in range(len(starts) - 1):
+        for line in range(first_line, end_line):
             combine_listed(values, indices, panel, sums, starts[line], starts[line + 1])
             for lane in range(used):
                 product[first + lane, line] = sums[lane]
-    return product

@@ -16,7 +16,7 @@ from .products import Exact
 from .program_inputs import Inputs, Recipe, inputs_for
 from .replicates import MAX_PASSES, Effort, fit_replicates
 from .steps import Progress, Steps, relayed
-from .threads import serial_blas
+from .threads import kept_threads, serial_blas
 
 Result = TypeVar("Result")
 
@@ -255,5 +255,5 @@ def _staged(
     def change(step: Progress | None) -> Progress:
         return Progress(stage, None if start is None else start + span * ((step and step.fraction) or 0))
 
-    with serial_blas():
+    with kept_threads():
         return (yield from relayed(work, change))

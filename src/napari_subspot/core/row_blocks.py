@@ -101,8 +101,21 @@ class RowBlocks:
             return np.column_stack([self.times(axis) for axis in axes.T]) - mean @ axes
 
     def transposed_times(self, vector: np.ndarray) -> np.ndarray:
+        return self._sum_of_rows(lambda block: vector[block.first :])
+
+    def scatter_times(self, mean: np.ndarray, vector: np.ndarray) -> np.ndarray:
+        """Xᵀ (X − mean) vector, with each block used twice while it is in the cache."""
+        vector, offset = np.ascontiguousarray(vector, float), mean @ vector
+
+        def centred(block: Block) -> np.ndarray:
+            _times(block, vector, product := np.empty(len(block.starts) - 1))
+            return product - offset
+
+        return self._sum_of_rows(centred)
+
+    def _sum_of_rows(self, factors_of: Callable[[Block], np.ndarray]) -> np.ndarray:
         def work(block: Block) -> np.ndarray:
-            _add_rows(block, vector[block.first :], product := np.zeros(self.shape[1]))
+            _add_rows(block, factors_of(block), product := np.zeros(self.shape[1]))
             return product
 
         return np.sum(self.each(work), axis=0)

@@ -70,20 +70,27 @@ def serial_blas() -> Iterator[None]:
 
 
 def parallel_map(function: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[Result]:
-    """`function` of each piece, in order. The caller's thread works too, and no other outlives the call."""
+    """`function` of each piece, in order. The caller's thread works too, and no other outlives the call.
+
+    While pieces run side by side, their own calls of this use one thread.
+    """
     waiting = deque(enumerate(pieces))
+    if (workers := min(n_threads(), len(waiting))) <= 1:
+        with serial_blas():
+            return [function(piece) for _, piece in waiting]
     results: list[Any] = [None] * len(waiting)
 
     def work() -> None:
         try:
-            while piece := _taken(waiting):
-                results[piece[0]] = function(piece[1])
+            with thread_limit(1):
+                while piece := _taken(waiting):
+                    results[piece[0]] = function(piece[1])
         finally:
             # After a failure the other threads stop too.
             waiting.clear()
 
     with kept_threads():
-        others = [_kept.pool.submit(work) for _ in range(min(n_threads(), len(results)) - 1)]
+        others = [_kept.pool.submit(work) for _ in range(workers - 1)]
         try:
             work()
         finally:
