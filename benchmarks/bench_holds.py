@@ -84,7 +84,14 @@ with tempfile.TemporaryDirectory() as folder:
     # Each section keeps what its genes, subspots and denoised counts need, from their first use on.
     for study in user.workspace.studies:
         user.workspace.switch(study)
-        for action in (user.run_or_stop, user.enhance, user.denoise, user.find_markers, *[user.type_genes] * 6):
+        for action in (
+            user.run_or_stop,
+            user.enhance,
+            user.denoise,
+            user.find_markers,
+            user.map_diffusion,
+            *[user.type_genes] * 6,
+        ):
             user.settle()
             action()()
         user.settle()

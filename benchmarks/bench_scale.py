@@ -46,10 +46,15 @@ def simulated_bins(n_bins):
 
 
 def tools(adata, folder):
+    reference = adata[:: max(1, adata.n_obs // 5000)].copy()
+    # Larger sections have bins that are smaller than a subspot already.
+    subspots = {"subspots, 2 × 2 a bin": lambda: ss.tl.enhance(adata, per_side=2)} if adata.n_obs < 100_000 else {}
     return {
         "quality": lambda: ss.pp.quality(adata),
         "features": lambda: ss.pp.reduce(adata),
         "clusters": lambda: ss.tl.cluster(adata, DOMAINS),
+        "q from 2 to 12": lambda: ss.tl.choose_q(adata),
+        **subspots,
         "markers": lambda: ss.tl.markers(adata),
         "borders": lambda: ss.tl.borders(adata),
         "a figure": lambda: figure_bytes(ss.pl.spatial(adata), "png", 300),
@@ -60,6 +65,7 @@ def tools(adata, folder):
         "diffusion map": lambda: ss.tl.diffusion_map(adata),
         "pseudotime": lambda: ss.tl.pseudotime(adata, adata.obs_names[adata.obs["in_tissue"] == 1][0]),
         "joint embedding of two halves": lambda: ss.tl.joint_embedding(adata, "half"),
+        "labels from 5,000 other bins": lambda: ss.tl.transfer_labels(adata, reference, "truth"),
         "denoising": lambda: ss.pp.denoise(adata),
     }
 

@@ -8,7 +8,19 @@ import napari_subspot as ss
 from napari_subspot.widgets.docking import open_dock
 from napari_subspot.workspace.workspace import Workspace
 
-DOCKS = ("Clusters", "Quality", "Denoise", "Enhance", "Genes", "Markers", "Annotate")
+DOCKS = (
+    "Clusters",
+    "Quality",
+    "Denoise",
+    "Enhance",
+    "Genes",
+    "Markers",
+    "Annotate",
+    "Programs",
+    "Embedding",
+    "Image",
+    "Export",
+)
 
 
 class RandomUser:
@@ -32,6 +44,7 @@ class RandomUser:
             self.undo: 1,
             self.exclude_spots: 1,
             self.find_markers: 1,
+            self.map_diffusion: 1,
             self.toggle_outlines: 1,
             self.run_or_stop: 2,
         }
@@ -121,6 +134,9 @@ class RandomUser:
 
     def find_markers(self):
         return self.dock("Markers").start
+
+    def map_diffusion(self):
+        return self.dock("Embedding").start
 
     def toggle_outlines(self):
         return self.dock("Clusters").view.outlines.click

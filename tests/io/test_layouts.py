@@ -337,3 +337,10 @@ def test_spatialdata_puts_shapes_on_their_image(tmp_path):
     shutil.rmtree(tmp_path / "s.zarr" / "tables")
     with pytest.raises(ValueError, match="no table"):
         ss.read(tmp_path / "s.zarr")
+
+
+def test_a_zarr_image_is_left_to_napari(tmp_path):
+    import zarr
+
+    zarr.create_array(tmp_path / "image.zarr", data=np.zeros((4, 4)))
+    assert not ss.io.can_read(tmp_path / "image.zarr")

@@ -1,5 +1,7 @@
 import html
 import io
+from io import BytesIO
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -106,3 +108,22 @@ def test_heat_map_rows_follow_the_order_of_its_columns(section):
     heat = ss.pl.marker_heatmap(section, table, "truth", n_genes=1).axes[0]
     best = table.groupby("group", observed=True)["names"].first()
     assert [label.get_text() for label in heat.child_axes[1].get_yticklabels()] == list(best[backwards.astype(str)])
+
+
+@pytest.mark.parametrize("width_mm", [85, 120, 180])
+@pytest.mark.parametrize("n_panels", [2, 3, 4])
+def test_narrow_figures_keep_their_maps_and_no_text_collides(width_mm, n_panels):
+    adata = ss.datasets.simulate(16, 16, n_genes=100)
+    adata.obs["long"] = adata.obs["true_domain"].cat.rename_categories(lambda name: f"{name} of the capsule")
+    views = [ss.pl.View("long", title="Domains of the whole section"), "Band1", "true_domain", "Core1"]
+    figure = ss.pl.spatial(adata, views[:n_panels], width_mm=width_mm)
+    figure.savefig(BytesIO(), dpi=100)
+    boxes = [axes.get_tightbbox() for axes in figure.axes]
+    assert min(axes.bbox.width for axes in figure.axes) / figure.dpi * 25.4 > 24
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    assert all(figure.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners())
+
+
+def test_a_width_without_room_for_the_maps_is_refused():
+    with pytest.raises(ValueError, match="no room"):
+        ss.pl.spatial(ss.datasets.simulate(16, 16, n_genes=100), ["Band1", "Core1", "Rim1"], width_mm=60, n_columns=3)

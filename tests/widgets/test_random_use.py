@@ -17,6 +17,8 @@ def test_random_use_ends_with_the_script_s_result_and_leaves_nothing_behind(wind
     for _ in range(150):
         user.next_action()[1]()
         user.pause()
+        if window.viewer.canvas.grid.enabled:
+            assert len(window.viewer.window._qt_viewer.canvas.grid_cameras) >= len(window.shown)
 
     assert user.spots_unlike_the_script() == 0
     assert not [record for record in caplog.records if record.name == "napari_subspot"]

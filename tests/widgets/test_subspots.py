@@ -85,3 +85,21 @@ def test_the_command_s_files_reopen_with_their_subspots(window, tmp_path):
     window.open(tmp_path / "simulated_section.subspots.h5ad")
     window.dock("Enhance").levels.buttons["Subspots"].click()
     assert window.drawn("Subspots", saved.obsm["spatial"]) == list(saved.obs[KEY].astype(int))
+
+
+def test_every_panel_is_drawn_as_panels_come_and_go(window):
+    window.open()
+    window.dock("Denoise").start()
+    window.settle()
+    genes = window.dock("Genes").part
+    for versions in (["Raw", "Denoised"], ["Raw", "Denoised", "Removed"], ["Removed"], ["Denoised", "Removed"]):
+        genes.versions = versions
+        genes.show(["Band1"])
+        window.settle()
+        pixels = window.viewer.screenshot(flash=False)[..., :3].astype(int)
+        shape = window.viewer.canvas.grid.actual_shape(window.viewer.layers)
+        panels = [
+            panel for band in np.array_split(pixels, shape[0]) for panel in np.array_split(band, shape[1], axis=1)
+        ]
+        coloured = [(np.ptp(panel, axis=2) > 40).mean() > 0.1 for panel in panels]
+        assert sum(coloured) == len(versions)

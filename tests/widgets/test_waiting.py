@@ -3,7 +3,8 @@ import sys
 import threading
 
 import pytest
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QPushButton
 
 from napari_subspot.widgets.waiting import is_waiting, wait_for
 
@@ -41,3 +42,22 @@ def test_nothing_is_stored_during_a_wait(window):
 def test_what_napari_and_the_command_load_first_imports_nothing_heavy(module):
     code = f"import sys, {module}; print(*{{'anndata', 'numba', 'pandas', 'napari', 'qtpy'}} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_clicks_and_closing_during_a_wait_count_for_nothing(qtbot):
+    qtbot.addWidget(button := QPushButton())
+    button.show()
+    clicks, tried = [], threading.Event()
+    button.clicked.connect(clicks.append)
+    QTimer.singleShot(10, lambda: (qtbot.mouseClick(button, Qt.MouseButton.LeftButton), button.close(), tried.set()))
+    assert wait_for("Working", lambda: tried.wait(20))
+    qtbot.wait(20)
+    assert (clicks, button.isVisible()) == ([], True)
+    qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+    assert len(clicks) == 1
+
+
+def test_a_figure_is_written_before_anything_can_cancel_it(window, tmp_path):
+    window.open()
+    window.dock("Export").part.save_figure(tmp_path / "figure.pdf")
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")

@@ -44,12 +44,13 @@ def spatial_components(
 def neighbour_covariance(matrix: sparse.csr_array, mean: np.ndarray, around: sparse.csr_array) -> np.ndarray:
     """Each column's covariance with its mean over neighbours: Moran's I times the variance."""
     n, blocks = matrix.shape[0], RowBlocks.of(matrix)
+    whole = Block.of(matrix, 0, n)
     # Each pair once, with the shares of both directions.
     pairs = sparse.csr_array(sparse.triu(around) + sparse.tril(around, -1).T)
 
     def work(block: Block) -> np.ndarray:
         edges = Block.of(pairs, block.first, block.first + len(block.starts) - 1)
-        _add_products(Block.of(matrix, 0, n), edges, products := np.zeros(len(mean)))
+        _add_products(whole, edges, products := np.zeros(len(mean)))
         return products
 
     return (np.sum(blocks.each(work), axis=0) - mean * blocks.transposed_times(around.sum(axis=0, dtype=float))) / n

@@ -19,7 +19,6 @@ Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 _lock = threading.Lock()
-_kept = threading.local()
 _blas_limit = ExitStack()
 _users = 0
 _own = threading.local()
@@ -90,7 +89,7 @@ def parallel_map(function: Callable[[Piece], Result], pieces: Iterable[Piece]) -
             waiting.clear()
 
     with kept_threads():
-        others = [_kept.pool.submit(work) for _ in range(workers - 1)]
+        others = [_own.pool.submit(work) for _ in range(workers - 1)]
         try:
             work()
         finally:
@@ -111,11 +110,11 @@ def _taken(waiting: deque[Piece]) -> Piece | None:
 @contextmanager
 def kept_threads() -> Iterator[None]:
     """For many calls of a millisecond or so, which is less than a new thread takes to reach a core of its own."""
-    if getattr(_kept, "pool", None):
+    if getattr(_own, "pool", None):
         yield
         return
-    with serial_blas(), ThreadPoolExecutor(max(n_threads() - 1, 1), thread_name_prefix="subspot") as _kept.pool:
+    with serial_blas(), ThreadPoolExecutor(max(n_threads() - 1, 1), thread_name_prefix="subspot") as _own.pool:
         try:
             yield
         finally:
-            _kept.pool = None
+            _own.pool = None

@@ -31,6 +31,7 @@ class _Code:
 
     def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any, width: int) -> None:
         self.builder, self.vector = builder, ir.VectorType(_FLOAT, width)
+        assert all(kind.layout == "C" for kind in signature.args if isinstance(kind, types.Array))
         self.arrays = [
             context.make_array(kind)(context, builder, array).data
             for kind, array in zip(signature.args, arguments, strict=True)
@@ -38,6 +39,7 @@ class _Code:
         ]
 
     def at(self, array: Any, place: Any) -> Any:
+        assert array.type.pointee == _FLOAT
         vectors = self.builder.bitcast(array, self.vector.as_pointer())
         return self.builder.gep(vectors, [place], source_etype=self.vector)
 

@@ -1,5 +1,6 @@
 """Several sections as one AnnData."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from typing import Any
@@ -74,8 +75,10 @@ def join_sections(sections: Mapping[str, AnnData]) -> AnnData:
 def _shared_genes(sections: Mapping[str, AnnData]) -> list[np.ndarray]:
     """Each section's columns. Ids are trusted over names, which change between references."""
     parts = list(sections.values())
-    spellings = [[make_index_unique(adata.var_names.astype(str)) for adata in parts]]
-    spellings.append([make_index_unique(names.str.upper()) for names in spellings[0]])
+    # These names serve only for matching, so how their repeats are numbered concerns no one.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        spellings = [[make_index_unique(adata.var_names.astype(str)) for adata in parts]]
+        spellings.append([make_index_unique(names.str.upper()) for names in spellings[0]])
     if all("gene_ids" in adata.var and adata.var["gene_ids"].is_unique for adata in parts):
         spellings.insert(0, [pd.Index(adata.var["gene_ids"].astype(str)) for adata in parts])
     found = [np.array([names.get_indexer(lists[0]) for names in lists]) for lists in spellings]

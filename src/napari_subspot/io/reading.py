@@ -91,6 +91,8 @@ def can_read(path: AnyPath) -> bool:
     path = Path(path).absolute()
     if is_table(path):
         return any(not isinstance(found, TableSample) or found.is_placed for found in _sources(path))
+    if _is_store(path):
+        return _has_tables(path)
     return _is_h5ad(path) or (path.exists() and (bool(_sources(path)) or has_spatial_folder(path)))
 
 
@@ -104,9 +106,12 @@ def _is_h5ad(path: Path) -> bool:
 
 
 def _is_store(path: Path) -> bool:
-    return any((path / name).is_file() for name in ("zarr.json", ".zgroup")) and (
-        path.suffix.lower() == ".zarr" or (path / "tables").is_dir() or (path / "obs").is_dir()
-    )
+    is_zarr = any((path / name).is_file() for name in ("zarr.json", ".zgroup"))
+    return is_zarr and (path.suffix.lower() == ".zarr" or _has_tables(path))
+
+
+def _has_tables(store: Path) -> bool:
+    return (store / "tables").is_dir() or (store / "obs").is_dir()
 
 
 def _sources(path: Path) -> list[Source]:

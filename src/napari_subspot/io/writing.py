@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
@@ -16,9 +16,9 @@ import pandas as pd
 def atomic(path: str | PathLike[str]) -> Iterator[Path]:
     """A draft to write to, which replaces `path` only once it is complete and on disk."""
     path = Path(path).expanduser().resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(4)}.partial{path.suffix}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
@@ -29,7 +29,8 @@ def atomic(path: str | PathLike[str]) -> Iterator[Path]:
         cause = os.strerror(number) if (number := getattr(error, "errno", None)) else str(error).partition("\n")[0]
         raise OSError(f"{path} was not written ({cause}). Any earlier file is unchanged.") from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def write(adata: anndata.AnnData, path: str | PathLike[str]) -> None:

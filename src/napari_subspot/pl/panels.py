@@ -1,7 +1,7 @@
 """Drawing maps on their sections' images."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -16,12 +16,13 @@ from scipy.ndimage import maximum_filter, minimum_filter
 from ..core.raster import rasterise
 from ..data.mosaics import Mosaic
 from .layout import Bounds, Panel
-from .legends import draw_key
+from .legends import draw_key, key_width, wrapped
 from .maps import Categories, Map, key_of
 from .paper import FONT_SIZE, MM, PaperFigure, new_figure, style
 
 _PANEL_MM = 95
 _TITLE_MM = 9
+_ROOMY_MM, _CRAMPED_MM = 28, 12
 # More tiles than these are drawn as a picture: as polygons they would take minutes, and be too small to tell apart.
 _MOST_POLYGONS = 40_000
 
@@ -35,29 +36,48 @@ def draw_panels(
     width_mm: float | None = None,
 ) -> PaperFigure:
     n_sections = len({panel.mosaic.section.name for panel in panels})
-    n_columns = min(n_columns or (min(n_sections, 4) if n_sections > 1 else 2 if len(panels) == 4 else 3), len(panels))
-    n_rows = -(-len(panels) // n_columns)
-    width_mm = width_mm or min(_PANEL_MM * n_columns + 15, 240)
+    most = min(n_columns or (min(n_sections, 4) if n_sections > 1 else 2 if len(panels) == 4 else 3), len(panels))
+    width_mm = width_mm or min(_PANEL_MM * most + 15, 240)
+    # A narrow figure gets fewer columns, unless their number was given.
+    for count in [most] if n_columns else range(most, 0, -1):
+        keys = _keys(panels, count)
+        if (map_mm := _map_width(width_mm, keys, count)) >= _ROOMY_MM:
+            break
+    if map_mm < _CRAMPED_MM:
+        raise ValueError(f"{width_mm:g} mm leaves no room for the maps beside their legends. Make the figure wider.")
+    n_rows = -(-len(panels) // count)
     aspect = max((bottom - top) / (right - left) for left, top, right, bottom in (panel.bounds for panel in panels))
     with style():
-        figure = new_figure(width_mm, n_rows * (width_mm / n_columns * min(aspect, 2) + _TITLE_MM))
-        places = [figure.add_subplot(n_rows, n_columns, place + 1) for place in range(len(panels))]
+        figure = new_figure(width_mm, n_rows * (width_mm / count * min(aspect, 2) + _TITLE_MM))
+        places = [figure.add_subplot(n_rows, count, place + 1) for place in range(len(panels))]
         for axes, panel in zip(places, panels, strict=True):
             _draw(axes, panel, opacity, outlines)
-        _draw_keys(places, panels, n_columns)
+            axes.set_title(wrapped(panel.title, map_mm), loc="left")
+        for place, shown in keys.items():
+            draw_key(places[place], shown, map_mm * aspect)
         _trim_height(figure)
     return figure
 
 
-def _draw_keys(places: Sequence[Axes], panels: Sequence[Panel], n_columns: int) -> None:
-    """Panels in succession that have the same key get it once, at the end of their first row."""
+def _keys(panels: Sequence[Panel], n_columns: int) -> dict[int, Map]:
+    """By place. Panels in succession that have the same key get it once, at the end of their first row."""
+    keys = {}
     for _, alike in groupby(enumerate(panels), lambda entry: entry[1].map and key_of(entry[1].map)):
         numbers, sharing = zip(*alike, strict=True)
         if (shown := sharing[0].map) is not None:
             if isinstance(shown, Categories):
                 codes = [panel.map.codes[panel.mosaic.rows[panel.mosaic.rows >= 0]] for panel in sharing]
                 shown = replace(shown, codes=np.concatenate(codes))
-            draw_key(places[min(numbers[-1], (numbers[0] // n_columns + 1) * n_columns - 1)], shown)
+            keys[min(numbers[-1], (numbers[0] // n_columns + 1) * n_columns - 1)] = shown
+    return keys
+
+
+def _map_width(width_mm: float, keys: Mapping[int, Map], n_columns: int) -> float:
+    """What each column's widest key leaves."""
+    taken = np.full(n_columns, 2.0)
+    for place, shown in keys.items():
+        taken[place % n_columns] = max(taken[place % n_columns], key_width(shown))
+    return float(width_mm - taken.sum()) / n_columns
 
 
 def _trim_height(figure: PaperFigure) -> None:
@@ -96,7 +116,6 @@ def _draw(axes: Axes, panel: Panel, opacity: float, outlines: bool) -> None:
                 axes.imshow(pixels, transform=_placed(axes, affine), alpha=1 - opacity, zorder=1.5)
     left, top, right, bottom = bounds
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
-    axes.set_title(panel.title, loc="left")
     axes.set_axis_off()
     if microns := section.microns_per_pixel:
         _scale_bar(axes, (right - left) * microns)

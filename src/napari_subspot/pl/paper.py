@@ -49,7 +49,9 @@ class PaperFigure(Figure):
         with style():
             # To run its layout engine, matplotlib would resample every image one more time.
             if engine := self.get_layout_engine():
+                own_dpi, self.dpi = self.dpi, self.dpi if dpi in (None, "figure") else dpi
                 engine.execute(self)
+                self.dpi = own_dpi
             self.set_layout_engine(None)
             try:
                 super().savefig(fname, dpi=dpi, **options)

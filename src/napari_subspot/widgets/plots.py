@@ -11,7 +11,6 @@ from qtpy.QtGui import QHideEvent, QImage, QMouseEvent, QPainter, QPaintEvent
 from qtpy.QtWidgets import QDialog, QSizePolicy, QVBoxLayout, QWidget
 
 from ..core.steps import at_once
-from ..io.writing import write_bytes
 from ..parameters.results import DPI
 from ..runs import Run
 from ..workspace.jobs import Job
@@ -55,7 +54,8 @@ class _Canvas(QWidget):
                 round((self.width() - width / ratio) / 2), round((self.height() - height / ratio) / 2), image
             )
         elif self._subject is not None:
-            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Drawing…")
+            text = "It could not be drawn." if self.is_current else "Drawing…"
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, text)
         if self._subject is not None and self._asked != self._wanted:
             self._timer.start()
 
@@ -79,7 +79,7 @@ class _Canvas(QWidget):
             wanted = self._asked = self._wanted
             render = self._render
             run = Run("Plot", at_once(lambda: render(*wanted), "Drawing"), lambda rendering: rendering)
-            job = Job(run, self._show, on_abandoned=lambda: self._abandoned(job))
+            job = Job(run, self._show, on_abandoned=lambda: self._abandoned(job), of_study=False)
             self._workspace.jobs.start(self._job, job)
 
     def _show(self, rendering: "Rendering") -> None:
@@ -90,7 +90,7 @@ class _Canvas(QWidget):
         # A drawing that failed would only fail again.
         if job.cancelled:
             self._asked = None
-            self.update()
+        self.update()
 
 
 class Plot(_Canvas):
@@ -166,9 +166,9 @@ class FigureWindow(QDialog):
 
     def save(self, path: Path) -> None:
         def write() -> None:
-            from ..pl.paper import figure_bytes
+            from ..pipeline.outputs import save_figure
 
-            write_bytes(figure_bytes(self.figure(), path.suffix.lower().lstrip("."), DPI.default), path)
+            save_figure(self.figure(), path, DPI.default)
 
         save_file(self._workspace, path, write)
 

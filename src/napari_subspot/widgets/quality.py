@@ -56,9 +56,7 @@ class QualityDock(Dock[Quality]):
         ]
         self.domain = combo("Analyse one domain on its own, to find the parts within it.", self._keep_domain)
         self.reset = button("Bring all spots back", "Undo every threshold and lasso.", lambda: self.part.reset())
-        self.status = text_label(
-            "Click the histogram to set a threshold, or press Exclude and draw around a fold or a tear."
-        )
+        self.status = text_label()
         self.summary = text_label()
         self._drawn: tuple | None = None
         self.assemble(
@@ -81,6 +79,8 @@ class QualityDock(Dock[Quality]):
             set_quietly(widget, part.thresholds.get(parameter.name, parameter.default))
         names = Clusters.of(part.adata, annotation.labels_key(part.adata)).names
         set_choices(self.domain, [("Choose a domain…", None), *((name, name) for name in names)], None)
+        lead = "Click the histogram to set a threshold, or press" if part.adata.n_vars else "There are no counts. Press"
+        self.status.setText(f"{lead} Exclude and draw around a fold or a tear.")
         self.summary.setText(part.summary)
         self.reset.setEnabled(bool(excluded(part.adata).any()) or part.thresholds not in ({}, NO_THRESHOLDS))
         if self._drawn != (state := (part, part.measured, part.measure, part.thresholds)):

@@ -4,12 +4,16 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from qtpy.QtCore import QCoreApplication, QEventLoop, QThread, QTimer
+from qtpy.QtCore import QCoreApplication, QEvent, QEventLoop, QObject, QThread, QTimer
 from qtpy.QtWidgets import QApplication, QProgressDialog
 
 Result = TypeVar("Result")
 
 _MILLISECONDS_UNANNOUNCED = 500
+_INPUT = {
+    getattr(QEvent.Type, name)
+    for name in ("MouseButtonPress", "MouseButtonDblClick", "Wheel", "KeyPress", "Shortcut", "Drop", "Close")
+}
 
 _waits: list[str] = []
 
@@ -20,7 +24,7 @@ def is_waiting() -> bool:
 
 
 def wait_for(message: str, work: Callable[[], Result]) -> Result:
-    """Clicks and keys are put off until it is done."""
+    """Clicks and keys count for nothing until it is done."""
     app = QCoreApplication.instance()
     if not isinstance(app, QApplication) or QThread.currentThread() is not app.thread():
         return work()
@@ -30,15 +34,25 @@ def wait_for(message: str, work: Callable[[], Result]) -> Result:
     dialog.setValue(0)
     loop, timer = QEventLoop(), QTimer()
     _waits.append(message)
+    app.installEventFilter(deafness := _Deafness())
     try:
         with ThreadPoolExecutor(1, thread_name_prefix="subspot") as pool:
             future = pool.submit(work)
             timer.timeout.connect(lambda: loop.quit() if future.done() else None)
             timer.start(5)
-            loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+            loop.exec()
         return future.result()
     finally:
+        app.removeEventFilter(deafness)
         _waits.pop()
         timer.stop()
         dialog.close()
         dialog.deleteLater()
+
+
+class _Deafness(QObject):
+    def eventFilter(self, _: QObject | None, event: QEvent | None) -> bool:
+        if event is None or event.type() not in _INPUT:
+            return False
+        event.ignore()
+        return True

@@ -119,6 +119,7 @@ class Display:
         if list(roles) == self.shown and self._panels.count == max(len(roles), 1):
             return
         with self._arrangement():
+            self._panels.expect(len(roles))
             for role in roles:
                 self.ensure_layer(role)
             for role, layer in self.layers.items():
@@ -227,8 +228,8 @@ class Display:
     def _arrange(self, roles: Sequence[str]) -> None:
         ours = [layer for layer in self.viewer.layers if layer.metadata.get("study") is self.study]
         maps, before = [self.layers[role] for role in roles], self._panels.count
-        self._panels.arrange(maps, [layer for layer in ours if "backdrop" in layer.metadata])
         caption(maps)
+        self._panels.arrange(maps, [layer for layer in ours if "backdrop" in layer.metadata])
         self._place_highlight()
         if self._panels.count != before:
             self.zoom_to_tissue()
@@ -281,5 +282,7 @@ class Display:
             self.layers.pop(role).events.visible.disconnect(self._on_visible)
             del self._painted[role]
         if not self.arranging:
-            self._panels.collapse([self.layers[role] for role in self.shown])
+            if self._panels.count > 1:
+                self._panels.collapse([self.layers[role] for role in self.shown])
+                self.zoom_to_tissue()
             self.changed.emit()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import export
-from ..core.steps import Progress, Steps
+from ..core.steps import Progress, Steps, finish
 from ..data import keys, records
 from ..io.labels import write_labels
 from ..io.saved import write_analysis
@@ -71,27 +71,12 @@ class Exporting(Part):
 
     def draw(self, kind: str, deliver: Callable[[bytes], Any]) -> None:
         """Hand the figure, as a PNG, PDF or SVG file's bytes, to `deliver`."""
-
-        def prepare() -> Run[None]:
-            views, options, dpi = self._views(), self._options(), self.figure.dpi
-            sources = self.study.sources
-            mapping, bounds = sources.maps(views), options.pop("bounds")
-            arrange = panels_of(sources, views, bounds)
-
-            def steps() -> Steps[bytes]:
-                from ..pl.panels import draw_panels
-                from ..pl.paper import figure_bytes
-
-                maps = yield from mapping
-                yield Progress("Drawing", 0.5)
-                return figure_bytes(draw_panels(arrange(maps), **options), kind, dpi)
-
-            return Run("Figure", steps(), deliver)
-
-        self._start("figure", prepare, lambda _: None)
+        self._start("figure", lambda: Run("Figure", self._drawing(kind), deliver), lambda _: None)
 
     def save_figure(self, path: Path) -> None:
-        self.draw(path.suffix.lower().lstrip("."), lambda content: self._write(path, content))
+        with self.workspace.reporting():
+            drawing = self._drawing(path.suffix.lower().lstrip("."))
+            save_file(self.workspace, path, lambda: write_bytes(finish(drawing), path))
 
     def save_labels(self, path: Path) -> None:
         save_file(self.workspace, path, lambda: write_labels(self.adata, path))
@@ -103,7 +88,7 @@ class Exporting(Part):
             text = export.script(
                 self.adata, self.study.source, subspots=self._subspots(), views=self._views(), **options
             )
-            self._write(path, text.encode())
+            save_file(self.workspace, path, lambda: write_bytes(text.encode(), path))
 
     def methods(self) -> str:
         return export.methods(self.adata, self._subspots())
@@ -125,9 +110,19 @@ class Exporting(Part):
             self.study.unsaved = False
             self.workspace.results_changed.emit()
 
-    def _write(self, path: Path, content: bytes) -> None:
-        write_bytes(content, path)
-        self.workspace.told.emit(f"Saved {path.name}.")
+    def _drawing(self, kind: str) -> Steps[bytes]:
+        views, options, dpi, sources = self._views(), self._options(), self.figure.dpi, self.study.sources
+        mapping, arrange = sources.maps(views), panels_of(sources, views, options.pop("bounds"))
+
+        def steps() -> Steps[bytes]:
+            from ..pl.panels import draw_panels
+            from ..pl.paper import figure_bytes
+
+            maps = yield from mapping
+            yield Progress("Drawing", 0.5)
+            return figure_bytes(draw_panels(arrange(maps), **options), kind, dpi)
+
+        return steps()
 
     def _views(self) -> list[View]:
         views = [self.study.current(view) for _, view in self.figure.panels or self.on_screen()]

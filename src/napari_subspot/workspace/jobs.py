@@ -23,6 +23,8 @@ class Job:
     on_preview: Callable[[Any], None] | None = None
     on_abandoned: Callable[[], None] | None = None
     """After a failure or Stop, but not when a newer request takes over."""
+    of_study: bool = True
+    """Otherwise it is still wanted when its section has been closed."""
     cancelled: bool = False
     progress: Progress = field(default_factory=lambda: Progress("Starting"))
     preview: Any = None
@@ -105,9 +107,9 @@ class Jobs:
                 self.changed.emit()
 
     def drop_all(self) -> None:
-        """Cancel everything and tell no one: what it was for has gone."""
-        while self.active:
-            self.active.popitem()[1].cancelled = True
+        """Cancel the study's jobs and tell no one: what they were for has gone."""
+        for name in [name for name, job in self.active.items() if job.of_study]:
+            self.active.pop(name).cancelled = True
 
     def poll(self) -> None:
         for name, job in list(self.active.items()):

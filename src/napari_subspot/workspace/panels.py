@@ -15,6 +15,11 @@ class Panels:
         self.copies: list[Layer] = []
         """Of the backdrop, for the second and later panels. Spare ones are hidden, which is quicker than removal."""
 
+    def expect(self, count: int) -> None:
+        """Layers are quicker to show and hide while the grid is off."""
+        if self.count > 1 and count != self.count:
+            self._viewer.canvas.grid.enabled = False
+
     def arrange(self, maps: Sequence[Layer], backdrops: Sequence[Layer]) -> None:
         """napari's grid takes layers in runs of equal length: here a section's images, then one map."""
         layers, grid = self._viewer.layers, self._viewer.canvas.grid
@@ -40,10 +45,9 @@ class Panels:
 
     def collapse(self, maps: Sequence[Layer]) -> None:
         """Keep the first panel only. Once the user has removed a layer, the grid's runs no longer line up."""
-        if self.count > 1:
-            self.count, self._viewer.canvas.grid.enabled = 1, False
-            for layer in (*self.copies, *maps[1:]):
-                layer.visible = False
+        self.count, self._viewer.canvas.grid.enabled = 1, False
+        for layer in (*self.copies, *maps[1:]):
+            layer.visible = False
 
 
 def caption(layers: Sequence[Layer]) -> None:

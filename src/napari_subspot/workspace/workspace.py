@@ -62,9 +62,10 @@ class Workspace:
 
     @property
     def studies(self) -> list[Study]:
-        """A study is open for as long as its image is among the layers."""
+        """A study is open for as long as its image is among the layers. They keep the order of their opening."""
         found = (layer.metadata.get("study") for layer in self.viewer.layers if "backdrop" in layer.metadata)
-        return list(dict.fromkeys(study for study in found if isinstance(study, Study)))
+        studies = [study for study in found if isinstance(study, Study)]
+        return list(dict.fromkeys([*(study for study in self._known if study in studies), *studies]))
 
     def part(self, kind: Callable[["Workspace", Study], Part], study: Study | None = None) -> Part:
         """The current study's one instance of a feature, such as `Clustering`, which remembers its settings."""
