@@ -76,8 +76,7 @@ class Table(QTableView):
         rows.hide()
         rows.setDefaultSectionSize(self.fontMetrics().height() + 5)
         self._header.setMinimumSectionSize(44)
-        self._header.setResizeContentsPrecision(0)
-        self._header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self._header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         # Ids differ at their end.
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setWordWrap(False)
@@ -91,8 +90,6 @@ class Table(QTableView):
         assert self._header is not None
         self._header.setSortIndicator(-1, Qt.SortOrder.DescendingOrder)
         self._model.replace(pd.DataFrame() if frame is None else frame[list(self._model.columns)])
-        if frame is not None:
-            self._header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
 
     def selectionChanged(self, selected: Any, deselected: Any) -> None:
         super().selectionChanged(selected, deselected)
