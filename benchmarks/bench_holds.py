@@ -12,7 +12,7 @@ from pathlib import Path
 import napari
 import numpy as np
 import psutil
-from measure import report, section
+from measure import allocated_gib, report, section
 from napari._vispy import canvas
 from window import settle
 
@@ -23,7 +23,7 @@ from napari_subspot.workspace.workspace import Workspace
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from random_use import RandomUser
 
-N_ACTIONS = 1000
+N_ACTIONS = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
 
 holds, naparis_holds = defaultdict(list), []
 in_napari = False
@@ -53,13 +53,14 @@ def hold(name, call):
     return result
 
 
-def memory_mib():
+def report_memory(when):
     """With the same layers each time."""
     for study in user.workspace.studies:
         user.workspace.switch(study)
         user.settle()
     gc.collect()
-    return psutil.Process().memory_info().rss / 2**20
+    resident = psutil.Process().memory_info().rss / 2**30
+    report(f"memory {when}: {resident:.2f} GiB resident, of which allocated", allocated_gib(), "GiB")
 
 
 for owner, name in [
@@ -95,12 +96,12 @@ with tempfile.TemporaryDirectory() as folder:
             user.settle()
             action()()
         user.settle()
-    report("memory once every tool has been used", memory_mib() / 1024, "GiB")
+    report_memory("once every tool has been used")
     for done in range(1, N_ACTIONS + 1):
         hold(*hold("open a dock", user.next_action))
         user.pause()
         if done % 200 == 0:
-            report(f"memory after {done} actions", memory_mib() / 1024, "GiB")
+            report_memory(f"after {done} actions")
     report("spots that differ from the script", user.spots_unlike_the_script())
 
 report("threads of ours left", sum(thread.name.startswith("subspot") for thread in threading.enumerate()))

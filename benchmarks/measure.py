@@ -1,6 +1,9 @@
 """What the benchmarks share: data, clocks and the table that they print."""
 
+import ctypes
+import math
 import os
+import platform
 import sys
 import time
 from pathlib import Path
@@ -43,6 +46,17 @@ def peak_gib():
     import resource
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**30
+
+
+def allocated_gib():
+    """What is in use, without the free space that glibc's malloc keeps for later. NaN on other systems."""
+    if platform.libc_ver()[0] != "glibc":
+        return math.nan
+    counts = ctypes.CDLL(None).mallinfo2
+    counts.restype = type("Counts", (ctypes.Structure,), {"_fields_": [("all", ctypes.c_size_t * 10)]})
+    found = counts().all
+    mapped, on_heaps = found[4], found[7]
+    return (mapped + on_heaps) / 2**30
 
 
 def report(what, value, unit=""):
