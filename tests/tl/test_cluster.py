@@ -4,7 +4,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
-from made_up import ORIENTATIONS, ari, striped
+from made_up import ORIENTATIONS, ari, grid, striped
 from sklearn.metrics import roc_auc_score
 
 import napari_subspot as ss
@@ -285,3 +285,18 @@ def test_a_batch_effect_does_not_become_a_cluster():
     subspots = ss.tl.enhance(both, n_sweeps=50)
     means = subspots.obsm["X_reduced"].reshape(both.n_obs, 6, -1).mean(axis=1)
     np.testing.assert_allclose(means, both.obsm["X_reduced"], atol=1e-2)
+
+
+@pytest.mark.parametrize("hexagonal", [True, False])
+@pytest.mark.parametrize(("angle", "mirror"), [(0.05, 1), (1.3, -1), (3.2, 1), (4.5, -1)])
+def test_turned_pixels_alone_give_the_labels_of_the_array_indices(hexagonal, angle, mirror):
+    rng, (index, xy) = np.random.default_rng(0), grid(14, hexagonal)
+    kept = rng.random(len(xy)) < 0.9
+    # On noise, any difference in the order of the draws gives other labels.
+    indexed = ad.AnnData(obsm={"spatial": xy[kept], "y": rng.normal(size=(kept.sum(), 3))})
+    bare = indexed.copy()
+    indexed.obs["array_row"], indexed.obs["array_col"] = index[kept].T
+    bare.obsm["spatial"] = xy[kept] @ [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]] * [1, mirror]
+    for adata in (indexed, bare):
+        ss.tl.cluster(adata, 3, delta=0.5, use_rep="y", method="bayesspace", n_sweeps=20)
+    assert indexed.obs["spatial_cluster"].equals(bare.obs["spatial_cluster"])

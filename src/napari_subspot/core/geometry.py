@@ -1,7 +1,7 @@
 """A section's units: their centres, neighbours and outlines."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -41,6 +41,8 @@ class Geometry:
             shape = xy
         order = np.lexsort(xy.T if array_index is None else (*xy.T, *array_index.T[::-1]))
         lattice = find_lattice(shape[order], None if array_index is None else array_index[order])
+        if lattice and (own := lattice.own_order()) is not None:
+            order, lattice = order[own], replace(lattice, index=lattice.index[own])
         if lattice and shape is not xy:
             stretch = np.ptp(xy, axis=0) / np.maximum(np.ptp(shape, axis=0), 1e-9)
             stretch[stretch == 0] = 1

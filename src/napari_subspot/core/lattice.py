@@ -50,6 +50,31 @@ class Lattice:
         table[place] = np.arange(len(index))
         return table[place[:, None] + steps @ [width, 1]]
 
+    def own_order(self) -> np.ndarray | None:
+        """The units row by row, turned as the tissue's own lopsidedness says. None if it has a symmetry.
+
+        So a section is numbered alike however its image lies, and with or without its array indices.
+        """
+        places = (self.index - self.index.mean(axis=0)) @ self.regular_basis @ [1, 1j]
+        size = (np.abs(places) ** 3).sum() or 1
+        lean, trefoil = (places**2 * places.conj()).sum() / size, (places**3).sum() / size
+        # Every pair of adjacent steps is a basis, and together they are the lattice's turns and mirror images.
+        bases = [
+            np.array([one, other])
+            for side in (1, -1)
+            for one, other in zip(self.steps, np.roll(self.steps, side, 0), strict=True)
+        ]
+        scores = []
+        for basis in bases:
+            first, second = basis @ self.regular_basis @ [1, 1j]
+            # Slanted, so that a mirror image scores differently.
+            direction = (3 * first + second) / abs(3 * first + second)
+            scores.append((lean / direction + trefoil / direction**3).real)
+        runner_up, best = np.argsort(scores)[-2:]
+        if scores[best] - scores[runner_up] < 1e-9:
+            return None
+        return np.lexsort(np.rint(self.index @ np.linalg.inv(bases[best])).T)
+
     def colours(self) -> np.ndarray:
         """The fewest classes such that neighbours never share one."""
         i, j = self.index.T
