@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from .eigenpairs import signs_of
 from .row_blocks import RowBlocks
 from .steps import Progress, Steps
 from .threads import kept_threads
@@ -78,7 +79,7 @@ def leading_axes(times: Callable[[np.ndarray], np.ndarray], width: int, n_comps:
             values, axes = eigsh(operator, n_comps, which="LA", v0=np.cos(np.arange(width)), tol=1e-4)
     order = np.argsort(values)[::-1][:n_comps]
     axes = axes[:, order]
-    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(order))])
+    axes *= signs_of(axes)
     return values[order], axes
 
 

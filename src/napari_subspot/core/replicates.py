@@ -11,7 +11,7 @@ import numpy as np
 from .nmf import Fits, improve, losses, unit_rows
 from .products import Exact, Matrix, Sketch
 from .steps import Progress, Steps
-from .threads import n_threads, parallel_map, serial_blas
+from .threads import n_threads, parallel_map, serial_blas, taken
 from .vectors import PANEL
 
 MAX_PASSES = 1000
@@ -88,11 +88,7 @@ def _side_by_side(tasks: Sequence[_Task]) -> _Task:
     waiting = deque(tasks)
 
     def work(until: float, _: int) -> None:
-        while True:
-            try:
-                task = waiting.popleft()
-            except IndexError:
-                return
+        while task := taken(waiting):
             for _step in task:
                 if time.perf_counter() > until:
                     waiting.appendleft(task)

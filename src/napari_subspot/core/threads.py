@@ -82,7 +82,7 @@ def parallel_map(function: Callable[[Piece], Result], pieces: Iterable[Piece]) -
     def work() -> None:
         try:
             with thread_limit(1):
-                while piece := _taken(waiting):
+                while piece := taken(waiting):
                     results[piece[0]] = function(piece[1])
         finally:
             # After a failure the other threads stop too.
@@ -100,7 +100,8 @@ def parallel_map(function: Callable[[Piece], Result], pieces: Iterable[Piece]) -
     return results
 
 
-def _taken(waiting: deque[Piece]) -> Piece | None:
+def taken(waiting: deque[Piece]) -> Piece | None:
+    """The first, or None. Another thread could empty the queue between a test and a pop."""
     try:
         return waiting.popleft()
     except IndexError:

@@ -106,7 +106,7 @@ class Jobs:
                     job.on_abandoned()
                 self.changed.emit()
 
-    def drop_all(self) -> None:
+    def drop_study_jobs(self) -> None:
         """Cancel the study's jobs and tell no one: what they were for has gone."""
         for name in [name for name, job in self.active.items() if job.of_study]:
             self.active.pop(name).cancelled = True

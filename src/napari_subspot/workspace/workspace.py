@@ -155,5 +155,5 @@ class Workspace:
         # Changing layers from within their own event upsets napari's list, so the answer waits for `poll`.
         if not self.display.arranging:
             if self.study not in self.studies:
-                self.jobs.drop_all()
+                self.jobs.drop_study_jobs()
             self.jobs.changed.emit()
